@@ -164,17 +164,15 @@ def _live_calc(path: Path, inputs: Mapping[str, Cell]) -> Callable[[Address], Ce
     """Calc converts a copy that has the inputs, and no saved values for it to trust."""
     book = read_book(path)
     changes = {name: SheetChanges() for name in book.sheets}
-    for name, sheet in book.sheets.items():
-        for at, formula in sheet.formulas.items():
-            for row, column in formula.extent.positions() if formula.extent else [at]:
-                changes[name].put(row, column, None)
+    for first, _ in book.formulas():
+        for name, row, column in book.extent(first).cells():
+            changes[name].put(row, column, None)
     for name, value in inputs.items():
         cell = cell_named(book, name)
         changes[cell.sheet].put(cell.row, cell.column, value)
         changes[cell.sheet].inputs.add(cell[1:])
     write_patched(book, changes, path)
-    result = read_book(extension.converted(path, path.parent / "from-calc"))
-    return lambda address: result.sheets[address.sheet].value(address.row, address.column)
+    return read_book(extension.converted(path, path.parent / "from-calc")).value
 
 
 def _compare_templates(folder: Path, live: Live, host: str) -> Iterator[str]:
@@ -187,9 +185,8 @@ def _compare_templates(folder: Path, live: Live, host: str) -> Iterator[str]:
         for cell in cells:
             if not agree(headless.values[cell], shown := value_at(cell)):
                 raise InputError(
-                    f"In the template {name}, {host} gives {shown!s:.60} at "
-                    f"{cell}, and xlbn recalc "
-                    f"{headless.values[cell]!s:.60}; close {host}, and run xlbn addin "
+                    f"In the template {name}, {host} gives {shown!s:.60} at {cell}, and xlbn "
+                    f"recalc {headless.values[cell]!s:.60}; close {host}, and run xlbn addin "
                     "install again."
                 )
         yield f"{name}: {len(cells):,} BN_ cells agree after editing a finding and a probability."
@@ -204,13 +201,8 @@ def _edits(path: Path) -> dict[str, Cell]:
 
 
 def _our_cells(result: Recalculation) -> list[Address]:
-    cells = [
-        Address(name, *position)
-        for name, sheet in result.book.sheets.items()
-        for at, formula in sheet.formulas.items()
-        if "BN_" in formula.text
-        for position in (formula.extent.positions() if formula.extent else [at])
-    ]
+    calls = (cell for cell, formula in result.book.formulas() if "BN_" in formula.text)
+    cells = [cell for call in calls for cell in result.book.extent(call).cells()]
     # A note names its place by address here, and by row in a live range.
     values = ((cell, result.values[cell]) for cell in cells)
     return [

@@ -38,16 +38,11 @@ class Audit:
         self._recent: dict[tuple[str, int, Kind], list[_Filled]] = {}
 
     def formula_cells(self) -> Iterator[Address]:
-        sheets = self.book.sheets.values()
-        return (Address(sheet.name, *at) for sheet in sheets for at in sheet.formulas)
-
-    def extent(self, cell: Address) -> Area:
-        """The cells that the formula filled when it was saved."""
-        return self.book.sheets[cell.sheet].formulas[cell[1:]].extent or Area(*cell, *cell[1:])
+        return (cell for cell, _ in self.book.formulas())
 
     def template(self, cell: Address) -> Template:
         """Raises RefusalError for a formula that is not tested to be right."""
-        formula = self.book.sheets[cell.sheet].formulas[cell[1:]]
+        formula = self.book.formula(cell)
         if self.book.rounds_as_displayed:
             raise RefusalError("is in a workbook that is set to 'precision as displayed'")
         if formula.kind is Kind.DATA_TABLE:
@@ -61,7 +56,7 @@ class Audit:
 
     def _data_table(self, cell: Address, formula: Formula) -> Template:
         """It reads the row above it and the column to its left."""
-        sheet, top, left, bottom, right = self.extent(cell)
+        sheet, top, left, bottom, right = self.book.extent(cell)
         if "#REF!" in formula.text or 1 in (top, left):
             raise RefusalError("is a data table that has lost its input cell or its headings")
         above, before = (top - 1, left - 1, top - 1, right), (top, left - 1, bottom, left - 1)
@@ -116,10 +111,8 @@ class Audit:
 
     def deciding(self, areas: Iterable[Area]) -> set[Address]:
         """What is needed for any inputs. Any formula on a sheet may spill, or block a spill."""
-        sheets, areas = self.book.sheets.values(), list(areas)
-        spilling = {
-            s.name for s in sheets if any(f.kind is Kind.DYNAMIC_ARRAY for f in s.formulas.values())
-        }
+        areas = list(areas)
+        spilling = {cell.sheet for cell, f in self.book.formulas() if f.kind is Kind.DYNAMIC_ARRAY}
         while True:
             found = self.needed_by(areas)
             read = {a.sheet for a in areas} | {a.sheet for c in found for a in self.areas_read(c)}
@@ -130,7 +123,7 @@ class Audit:
 
     def needed_by(self, areas: Iterable[Area]) -> set[Address]:
         """The formula cells in these areas, and all that they depend on."""
-        index = AreaIndex(map(self.extent, self.formula_cells()))
+        index = AreaIndex(map(self.book.extent, self.formula_cells()))
         found: set[Address] = set()
         waiting = list(areas)
         while waiting:

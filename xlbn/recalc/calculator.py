@@ -5,7 +5,7 @@ and so on until nothing changes. Where every formula is a plain BN_ call, no eng
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 
 from xlbn.model.cells import Cell, CellError
@@ -13,7 +13,7 @@ from xlbn.model.errors import InputError
 from xlbn.recalc import regional, shortening
 from xlbn.recalc.audit import Audit
 from xlbn.recalc.graph import AreaIndex, components
-from xlbn.recalc.live_book import ArrayCell, LiveBook, area_at, cells_of
+from xlbn.recalc.live_book import ArrayCell, LiveBook
 from xlbn.recalc.loading import WORKINGS, formula_xml, package
 from xlbn.recalc.references import cells_in
 from xlbn.recalc.sites import NAMES, Run, Sites
@@ -65,10 +65,9 @@ class Calculator:
     @property
     def reasons(self) -> dict[Address, str]:
         """Why one of our functions gave an error."""
-        reasons = self._sites.reasons.items()
         return {
             cell: next(found[site] for site in self.templates[cell].sites if site in found)
-            for cell, found in reasons
+            for cell, found in self._sites.reasons.items()
             if found
         }
 
@@ -85,12 +84,12 @@ class Calculator:
             if any(a.corner in seeds or any(map(index.meeting, self._reads(a))) for a in group):
                 for area in group:
                     index.add(area)
-                    reached.update(cells_of(area), cells_of(self.audit.extent(area.corner)))
+                    reached.update(area.cells(), self.book.extent(area.corner).cells())
         return reached
 
     def _extent(self, cell: Address) -> Area:
         array = self._live.arrays.get(cell)
-        return array.extent if array else self.audit.extent(cell)
+        return array.extent if array else self.book.extent(cell)
 
     def _reads(self, area: Area) -> list[Area]:
         cell = area[:3]
@@ -103,13 +102,9 @@ class Calculator:
         last: dict[tuple[str, int], Run] = {}
         for cell, template in self.templates.items():
             run = last.get((cell[0], cell[2]))
-            is_array = template.kind is not Kind.PLAIN and self.audit.extent(cell).shape != (1, 1)
-            if (
-                run
-                and run.template is template
-                and run.cells[-1][1] + 1 == cell[1]
-                and not is_array
-            ):
+            is_array = template.kind is not Kind.PLAIN and self.book.extent(cell).shape != (1, 1)
+            is_next = run and run.template is template and run.cells[-1][1] + 1 == cell[1]
+            if run and is_next and not is_array:
                 run.cells.append(cell)
             else:
                 is_call = template.tree.kind == "ours" and template.kind is not Kind.LEGACY_ARRAY
@@ -135,13 +130,11 @@ class Calculator:
         if not calling or not (tables or any(run.template.volatile for run in self._runs)):
             return refused
         feeding = self.audit.needed_by(run.area for run in calling)
-        drawn = set()
         for cell in feeding.intersection(self.volatile):
             template = self.templates[cell]
             if template.draws_in_lambda:
                 refused[cell] = "draws a random number inside a LAMBDA, which a BN_ call reads"
-            if draws := [site for site in template.sites if site.kind == "random"]:
-                self._sites.held.update(draws)
+            self._sites.held.update(site for site in template.sites if site.kind == "random")
         drawn = {c for c, t in self.templates.items() if self._sites.held.intersection(t.sites)}
         for table in tables:
             needed = self.audit.needed_by(table.reads).intersection(self.templates)
@@ -165,10 +158,16 @@ class Calculator:
         return [part.reference.at(*cell[1:]) for part in parts]
 
     def set_input(self, cell: Address, value: Cell) -> None:
-        self.book.sheets[cell.sheet].rows.setdefault(cell.row, {})[cell.column] = value
+        self.book.put(cell, value)
         self._live.put(cell, value)
 
-    def run(self) -> None:
+    def run(self) -> tuple[dict[Address, Cell], dict[Address, str]]:
+        """The results, and the formulas that only running shows must be refused."""
+        self._settle()
+        guarded = {cell: reason for (cell, _), reason in self._sites.refused.items()}
+        return self._results(), dict(self._regional_texts()) | guarded | self._late_cycles()
+
+    def _settle(self) -> None:
         live, sites = self._live, self._sites
         if not self._is_loaded:
             self._load()
@@ -215,28 +214,27 @@ class Calculator:
                 tree = self.templates[cell].tree
                 wanted = self._sites.wanted.get(cell) or self._sites.described(tree, cell)
                 if isinstance(wanted, Area) and wanted.shape != (1, 1):
-                    array = live.arrays.setdefault(cell, ArrayCell(cell, area_at(cell)))
+                    array = live.arrays.setdefault(cell, ArrayCell(cell, cell.area()))
                     if value == _SPILL:
-                        array.obstacle = live.obstacle(area_at(cell, wanted.shape))
+                        array.obstacle = live.obstacle(cell.area(wanted.shape))
                     elif array.extent.shape == (1, 1):  # the engine's sign of a cycle
                         self._unspilt_on_cycles[cell] = CYCLE_REASON
 
-    def results(self) -> Iterator[tuple[Address, Cell]]:
-        """The value of each formula cell, and of each cell that an array fills."""
-        yield from zip(self.templates, map(self._live.value, self.templates))
+    def _results(self) -> dict[Address, Cell]:
+        """For each formula cell, each cell that an array fills, and any that a spill has left."""
+        results = dict(zip(self.templates, map(self._live.value, self.templates)))
         for array in self.arrays:
-            for cell in cells_of(array.extent)[1:]:
-                yield cell, 0.0 if (value := self._live.value(cell)) is None else value
-
-    def refused_on_running(self, results: Mapping[Address, Cell]) -> dict[Address, str]:
-        guarded = {cell: reason for (cell, _), reason in self._sites.refused.items()}
-        return dict(self._regional_texts()) | guarded | self._late_cycles()
+            for cell in array.extent.cells()[1:]:
+                results[cell] = 0.0 if (value := self._live.value(cell)) is None else value
+            if (saved := self.book.extent(array.cell)) != array.extent:
+                results |= {cell: None for cell in saved.cells() if cell not in results}
+        return results
 
     def _late_cycles(self) -> dict[Address, str]:
         """Those that OFFSET, INDIRECT or a grown spill has closed."""
         now = {cell: list(found.values()) for cell, found in self._sites.found.items()}
         for array in self.arrays:
-            if array.extent != self.audit.extent(array.cell):
+            if array.extent != self.book.extent(array.cell):
                 now.setdefault(array.cell, []).append(array.extent)
         if now != self._searched:
             roots = [c for c in now if now[c] != self._searched.get(c) or c in self._cycles]
@@ -276,12 +274,11 @@ class Calculator:
                 kind, tree = Kind.LEGACY_ARRAY, tree.parts[0]
             self._sites.prepare(run)
             for cell in run.cells:
-                extent = area_at(cell) if kind is Kind.PLAIN else self.audit.extent(cell)
+                extent = cell.area() if kind is Kind.PLAIN else self.book.extent(cell)
                 if kind is not Kind.PLAIN and extent.shape != (1, 1):
-                    live.arrays[cell] = ArrayCell(
-                        cell, area_at(cell) if kind is Kind.DYNAMIC_ARRAY else extent
-                    )
-                    for other in cells_of(extent):
+                    now = cell.area() if kind is Kind.DYNAMIC_ARRAY else extent
+                    live.arrays[cell] = ArrayCell(cell, now)
+                    for other in extent.cells():
                         live.note(other, None)
                         if kind is not Kind.DYNAMIC_ARRAY:
                             live.watched[other] = False

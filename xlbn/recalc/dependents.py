@@ -21,7 +21,7 @@ def unfollowed(
     return {
         cell: source
         for source in (changed if kept else ())
-        for cell in downstream(audit, [Area(*source, *source[1:])], audit.formula_cells())
+        for cell in downstream(audit, [source.area()], audit.formula_cells())
         if cell in kept
     }
 
@@ -46,7 +46,7 @@ def downstream(
             for read in filter(area.meets, on_line[line]):
                 new = set(readers.pop(read)) - found
                 found |= new
-                waiting += [] if directly else [audit.extent(cell) for cell in new]
+                waiting += [] if directly else [audit.book.extent(cell) for cell in new]
     return found
 
 
@@ -60,7 +60,7 @@ def _areas_read(audit: Audit, cell: Address) -> list[Area]:
     if audit.template_or_none(cell):
         return audit.areas_read(cell)
     book, areas, names = audit.book, list[Area](), set[str]()
-    formula = book.sheets[cell.sheet].formulas[cell[1:]]
+    formula = book.formula(cell)
     everything = list(map(whole_sheet, book.sheets))
     if formula.kind is Kind.DATA_TABLE:
         return everything

@@ -5,10 +5,11 @@ more is in intersection.py: the engine intersects some ordinary formulas otherwi
 """
 
 import re
-import weakref
 from collections.abc import Callable
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
+from xlbn.model.cells import ERROR_CODES
 from xlbn.recalc import intersection, regional
 from xlbn.recalc.rewriting import (
     Context,
@@ -21,8 +22,6 @@ from xlbn.recalc.rewriting import (
 )
 from xlbn.recalc.syntax import RefusalError, Tree, tree_of
 from xlbn.workbook.book import Book
-
-__all__ = ["FAULTS", "Context", "worked_round"]
 
 Rewrite = Callable[[Tree, Context], Tree]
 
@@ -42,9 +41,6 @@ _ONE_VALUE_ONLY = places(
             YIELDMAT""",
     }
 )
-_FIRST_CONDITION = places(
-    {(1,): "COUNTIF COUNTIFS SUMIF AVERAGEIF", (2,): "SUMIFS AVERAGEIFS MINIFS MAXIFS"}
-)
 _DEFAULTS = {
     "SEQUENCE": {0: "1", 1: "1", 2: "1", 3: "1"},
     "RANDARRAY": {0: "1", 1: "1", 2: "0", 3: "1"},
@@ -57,10 +53,10 @@ _DEFAULTS = {
         for name in ("TREND", "GROWTH")
     },
 }
-_ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A")  # by ERROR.TYPE
+_ERRORS = ERROR_CODES[:7]  # by ERROR.TYPE
 _NAMES_AN_ERROR = re.compile(f"(<>|=|)({'|'.join(map(re.escape, _ERRORS))})", re.IGNORECASE)
 _ERROR_NAMED = 'IFERROR(XMATCH(REGEXREPLACE(arg_0,"^(<>|=)",""),{"' + '","'.join(_ERRORS) + '"}),0)'
-_books_naming_errors: dict[int, bool] = {}
+_books_naming_errors: WeakKeyDictionary[Book, bool] = WeakKeyDictionary()
 
 
 def worked_round(tree: Tree, context: Context) -> Tree:
@@ -193,16 +189,13 @@ def _out_of_order(call: Tree, context: Context) -> Tree:
 
 
 def _conditions(call: Tree) -> range:
-    return range(_FIRST_CONDITION[call.text][0], len(call.parts), 2)
+    return range(regional.FIRST_CONDITION[call.text], len(call.parts), 2)
 
 
 def _names_errors(book: Book) -> bool:
-    if id(book) not in _books_naming_errors:
-        rows = (row for sheet in book.sheets.values() for row in sheet.rows.values())
-        texts = {cell for row in rows for cell in row.values() if type(cell) is str}
-        _books_naming_errors[id(book)] = any(map(_NAMES_AN_ERROR.fullmatch, texts))
-        weakref.finalize(book, _books_naming_errors.pop, id(book))
-    return _books_naming_errors[id(book)]
+    if book not in _books_naming_errors:
+        _books_naming_errors[book] = any(map(_NAMES_AN_ERROR.fullmatch, book.texts()))
+    return _books_naming_errors[book]
 
 
 def _error_conditions(call: Tree, context: Context, start: int = 0) -> Tree:
@@ -211,9 +204,8 @@ def _error_conditions(call: Tree, context: Context, start: int = 0) -> Tree:
         part = call.parts[at]
         written = (p.text for p in part.walk() if p.kind in ("text", "array"))
         if not any(map(_NAMES_AN_ERROR.search, written)):
-            if part.kind not in ("operand", "call", "prefix", "guard") or not _names_errors(
-                context.book
-            ):
+            may_read_cells = part.kind in ("operand", "call", "prefix", "guard")
+            if not (may_read_cells and _names_errors(context.book)):
                 continue
         number = spelt(_ERROR_NAMED, part)
         if may_be_array(part, context):
@@ -223,9 +215,8 @@ def _error_conditions(call: Tree, context: Context, start: int = 0) -> Tree:
         is_short = call.text in ("SUMIF", "AVERAGEIF") and len(call.parts) == 2
         marked = with_part(call, 2, call.parts[0]) if is_short else call
         marks = spelt("IFERROR(--(ERROR.TYPE(arg_0)=arg_1),0)", call.parts[at - 1], number)
-        marked = with_part(
-            with_part(marked, at - 1, marks), at, spelt('--(LEFT(arg_0)<>"<")', part)
-        )
+        marked = with_part(marked, at - 1, marks)
+        marked = with_part(marked, at, spelt('--(LEFT(arg_0)<>"<")', part))
         either = (_error_conditions(one, context, at + 1) for one in (marked, call))
         return Tree("call", "IF", (number, *either))
     return call
@@ -321,8 +312,8 @@ FAULTS: dict[str, tuple[str, Rewrite]] = {
     "an array of references is an error": ("OFFSET INDIRECT", _several_references),
     "a skipped argument is 0": (" ".join(_DEFAULTS), _omitted),
     "IF leaves empty cells empty": (_STATISTICS, _empty_cells),
-    "a condition's date counts from 1900": (" ".join(_FIRST_CONDITION), _date_conditions),
-    "a condition cannot name an error": (" ".join(_FIRST_CONDITION), _error_conditions),
+    "a condition's date counts from 1900": (" ".join(regional.FIRST_CONDITION), _date_conditions),
+    "a condition cannot name an error": (" ".join(regional.FIRST_CONDITION), _error_conditions),
     "the first argument is not made a number": (
         """FORECAST FORECAST.LINEAR FLOOR FLOOR.MATH FLOOR.PRECISE CEILING CEILING.MATH
         CEILING.PRECISE ISO.CEILING""",

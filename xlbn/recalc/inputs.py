@@ -47,7 +47,7 @@ def cell_named(book: Book, text: str) -> Address:
 
 
 def input_cell(book: Book, text: str) -> Address:
-    """A cell that may be given a value. Any formula in it is dropped from `book`."""
+    """A cell that may be given a value."""
     cell = cell_named(book, text)
     sheet, at = book.sheets[cell.sheet], cell[1:]
     for formula in sheet.formulas.values():
@@ -57,7 +57,7 @@ def input_cell(book: Book, text: str) -> Address:
         if area.holds(*at) and area.corner != cell:
             raise InputError(f"{cell} is hidden in the merged cells {area}; set {area.corner}.")
     for table in book.tables.values():
-        if table.header_rows and table.area._replace(bottom=table.area.top).meets(Area(*cell, *at)):
+        if table.header_rows and table.area._replace(bottom=table.area.top).meets(cell.area()):
             raise InputError(
                 f"{cell} is a heading of the Excel Table {table.name}; edit it in Excel."
             )

@@ -2,16 +2,13 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from xlbn.model.cells import Cell, Grid
 from xlbn.model.errors import TooLargeError
+from xlbn.recalc.engine import Engine, Place
 from xlbn.recalc.loading import WORKINGS
 from xlbn.recalc.references import written
 from xlbn.workbook.book import LAST_COLUMN, LAST_ROW, MAX_CELLS, Address, Area, Book, Sheet
-
-if TYPE_CHECKING:
-    from xlbn.recalc.engine import Engine, Place
 
 
 @dataclass
@@ -19,14 +16,6 @@ class ArrayCell:
     cell: Address
     extent: Area  # the cells that it fills now
     obstacle: str = ""  # why it cannot spill
-
-
-def area_at(cell: Address, shape: tuple[int, int] = (1, 1)) -> Area:
-    return Area(*cell, cell.row + shape[0] - 1, cell.column + shape[1] - 1)
-
-
-def cells_of(area: Area) -> list[Address]:
-    return [Address(area.sheet, *at) for at in area.positions()]
 
 
 class LiveBook:
@@ -72,8 +61,7 @@ class LiveBook:
     def enter(self, cell: Address, formula: str) -> None:
         self.formulas[cell] = formula
         self.unsent.pop(cell, None)
-        if cell not in self.watched:
-            self.watched[cell] = True
+        self.watched.setdefault(cell, True)
 
     def block(self, owner: Hashable, shape: tuple[int, int] = (1, 1)) -> Area:
         """Room on the sheet of workings, which is the owner's last if that is large enough."""
@@ -84,22 +72,20 @@ class LiveBook:
             _, top, left, _, right = self._free
             if top + shape[0] - 1 > LAST_ROW:
                 top, left = 1, right + 1
-            old = self._blocks[owner] = area_at(Address(WORKINGS, top, left), shape)
+            old = self._blocks[owner] = Address(WORKINGS, top, left).area(shape)
             if old.right > LAST_COLUMN or old.bottom > LAST_ROW:
                 raise TooLargeError("The arrays around the BN_ calls are too large; ask for less.")
             self._free = Area(WORKINGS, old.bottom + 1, left, 1, max(right, old.right))
-        return area_at(old.corner, shape)
+        return old.corner.area(shape)
 
     def stored(self, owner: Hashable, grid: Grid) -> str:
         area = self.block(owner, (len(grid), len(grid[0])))
-        for cell, value in zip(cells_of(area), (value for row in grid for value in row)):
+        for cell, value in zip(area.cells(), (value for row in grid for value in row)):
             self.put(cell, value)
         return written(area)
 
     def start(self, package: bytes, columns: dict[str, set[int]]) -> None:
         """Load the engine, with the constants of these columns."""
-        from xlbn.recalc.engine import Engine
-
         self.engine = Engine(package)
         watched = self.watched
         self.engine.write(
@@ -129,17 +115,17 @@ class LiveBook:
         spilt: list[Address] = []
         for cell, shape in zip(anchors, self.engine.spill_shapes(self._placed(anchors))):
             if shape != (1, 1) or cell in self.arrays:
-                array = self.arrays.setdefault(cell, ArrayCell(cell, area_at(cell)))
+                array = self.arrays.setdefault(cell, ArrayCell(cell, cell.area()))
                 if len(spilt) + shape[0] * shape[1] > MAX_CELLS:
                     raise TooLargeError(f"{cell} spills past {MAX_CELLS:,} cells; ask for less.")
                 if array.extent.shape != shape:
-                    spilt += cells_of(array.extent)[1:]
-                array.extent = area_at(cell, shape)
-                spilt += cells_of(array.extent)[1:]
+                    spilt += array.extent.cells()[1:]
+                array.extent = cell.area(shape)
+                spilt += array.extent.cells()[1:]
         for cell, filling in zip(spilt, self.engine.read(self._placed(spilt))):
             self.note(cell, filling)
 
-    def _placed(self, cells: Iterable[Address]) -> "list[Place]":
+    def _placed(self, cells: Iterable[Address]) -> list[Place]:
         return [(self._numbers[sheet], row, column) for sheet, row, column in cells]
 
     def obstacle(self, area: Area) -> str:

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from xlbn.formats.declared import Caution
 from xlbn.functions.arguments import regions_in
-from xlbn.model.cells import Cell
 from xlbn.model.errors import InputError, Problem
 from xlbn.model.labels import listed
 from xlbn.recalc.audit import Audit
 from xlbn.recalc.calculator import Calculator
 from xlbn.recalc.inputs import area_named
-from xlbn.recalc.run import RefusedError, grouped, in_book_order, refusals
+from xlbn.recalc.run import RefusedError, grouped, in_book_order, kept_notes
 from xlbn.recalc.saved_values import disagreements
 from xlbn.recalc.translate import Cells
 from xlbn.tables.blocks import Block, Region
@@ -29,8 +28,9 @@ def read_model(book: Book, choice: str | None = None, keep_saved: bool = False) 
     """The tables of the BN_MODEL formula or, without one, all that are on the sheets."""
     kept: _Kept = {} if keep_saved else None
     reading = _read(Audit(book), choice, kept)
-    notes = refusals(book, kept or {}, "its saved value is kept.")
-    cautions = (Caution(note.place, note.message, is_note=True) for note in notes)
+    cautions = (
+        Caution(note.place, note.message, is_note=True) for note in kept_notes(book, kept or {})
+    )
     return replace(reading, problems=(*reading.problems, *cautions))
 
 
@@ -68,9 +68,8 @@ def _model_cells(audit: Audit) -> list[Address]:
     names = [re.escape(name) for (_, name), text in book.names.items() if _CALL.search(text)]
     mention = re.compile("|".join([_CALL.pattern, *(rf"\b{name}\b" for name in names)]), re.I)
     return [
-        Address(sheet.name, *at)
-        for sheet in book.sheets.values()
-        for at, formula in sheet.formulas.items()
+        cell
+        for cell, formula in book.formulas()
         if mention.search(formula.text) and mention.search(_TEXT.sub("", formula.text))
     ]
 
@@ -86,25 +85,20 @@ def _model_call(audit: Audit, cell: Address) -> object:
 
 def _needed(audit: Audit, areas: list[Area], model: Address | None = None) -> set[Address]:
     """The formulas behind these areas, with any spill that has grown into what they read."""
-    anchors = [
-        Address(sheet.name, *at)
-        for sheet in audit.book.sheets.values()
-        for at, formula in sheet.formulas.items()
-        if formula.kind is Kind.DYNAMIC_ARRAY
-    ]
+    anchors = [cell for cell, f in audit.book.formulas() if f.kind is Kind.DYNAMIC_ARRAY]
     while True:
         needed = audit.needed_by(areas)
         others = [cell for cell in anchors if cell not in needed and cell != model]
         read = {*areas, *(area for cell in needed if others for area in audit.areas_read(cell))}
         reaches = (Area(*cell, LAST_ROW, LAST_COLUMN) for cell in others)
-        near = [audit.extent(reach.corner) for reach in reaches if any(map(reach.meets, read))]
+        near = [audit.book.extent(reach.corner) for reach in reaches if any(map(reach.meets, read))]
         if not near:
             return needed
         # A trial, so that a formula which the model does not read cannot have it refused.
         trial = Calculator(audit, in_book_order(audit.book, audit.needed_by(near)))
         trial.run()
         arrays = (array for array in trial.arrays if array.cell in others)
-        grown = [audit.extent(a.cell) for a in arrays if any(map(a.extent.meets, read))]
+        grown = [audit.book.extent(a.cell) for a in arrays if any(map(a.extent.meets, read))]
         if not grown:
             return needed
         areas = [*areas, *grown]
@@ -122,30 +116,21 @@ def _calculate(
     while True:
         cells = in_book_order(book, set(cells).difference(kept or ()))
         calculator = Calculator(audit, cells, unspilt=[model] if model else [])
-        calculator.run()
-        results = dict(calculator.results())
-        calculator.refused |= calculator.refused_on_running(results)
+        results, late = calculator.run()
+        calculator.refused |= late
         if not is_checked:
             # What follows from a refused formula is no fault, so those need their saved values.
             sound = results if results.keys().isdisjoint(calculator.refused) else None
             calculator.refused |= disagreements(audit, kept is not None, sound, among=cells)
             is_checked = True
-        keepable = {
-            c: why
-            for c, why in calculator.refused.items()
-            if book.sheets[c.sheet].value(*c[1:]) is not None
-        }
+        keepable = {c: why for c, why in calculator.refused.items() if book.value(c) is not None}
         if kept is None or not keepable:
             break
         kept |= keepable
     if strict and calculator.refused:
-        raise RefusedError(grouped(audit.book, calculator.refused, _REMEDY))
-    fresh: dict[Address, Cell] = {}
-    for array in calculator.arrays:
-        if saved := audit.book.sheets[array.cell.sheet].formulas[array.cell[1:]].extent:
-            fresh |= dict.fromkeys(Address(saved.sheet, *at) for at in saved.positions())
-    for (sheet, row, column), value in (fresh | results).items():
-        audit.book.sheets[sheet].rows.setdefault(row, {})[column] = value
+        raise RefusedError(grouped(book, calculator.refused, _REMEDY))
+    for cell, value in results.items():
+        book.put(cell, value)
     return calculator
 
 
@@ -163,9 +148,9 @@ def _found_on_sheets(audit: Audit, kept: _Kept) -> Reading:
     book = audit.book
     cells = list(audit.formula_cells())
     refused = _calculate(audit, cells, kept, strict=False).refused if cells else {}
-    for sheet, row, column in refused:  # so that a table is still seen to reach this cell
-        if book.sheets[sheet].value(row, column) is None:
-            book.sheets[sheet].rows[row][column] = 0.0
+    for cell in refused:  # so that a table is still seen to reach this cell
+        if book.value(cell) is None:
+            book.put(cell, 0.0)
     for table in book.tables.values():
         if table.totals_rows:
             for row, column in table.area._replace(top=table.area.bottom).positions():

@@ -26,13 +26,9 @@ class Difference(NamedTuple):
 def shown(value: Cell) -> str:
     if isinstance(value, str):
         return f'"{shortened(value)}"'
-    return (
-        "nothing"
-        if value is None
-        else f"{value:.15g}"
-        if type(value) is float
-        else str(value).upper()
-    )
+    if value is None:
+        return "nothing"
+    return f"{value:.15g}" if type(value) is float else str(value).upper()
 
 
 def agree(fresh: Cell, saved: Cell) -> bool:

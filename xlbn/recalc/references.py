@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from openpyxl.utils.cell import column_index_from_string
 
@@ -94,7 +94,7 @@ def table_part(book: Book, operand: str, cell: Address) -> Reference | None:
     """`Claims`, `Claims[Paid]`, `Claims[[#This Row],[Paid]:[Due]]` and the like."""
     match = _STRUCTURED.fullmatch(operand)
     name, inside = (match[1], match[2].strip()) if match else (operand, "")
-    around = (t for t in book.tables.values() if t.area.meets(Area(*cell, *cell[1:])))
+    around = (t for t in book.tables.values() if t.area.meets(cell.area()))
     table = book.tables.get(name.lower()) if name else next(around, None)
     if table is None:
         return None
@@ -122,7 +122,7 @@ def table_part(book: Book, operand: str, cell: Address) -> Reference | None:
     chosen = [spans.get(row, (1, 0)) for row in rows or {"#data"}]
     if any(top > bottom for top, bottom in chosen):
         raise RefusalError(f"uses rows that {table.name} does not have")
-    return replace(fixed(area), edges=(min(chosen)[0], left, max(chosen)[1], right))
+    return Reference(area.sheet, (min(chosen)[0], left, max(chosen)[1], right))
 
 
 def written(area: Area, own_sheet: str = "") -> str:

@@ -31,9 +31,8 @@ _LEAVES_TEXT = re.compile(
     r"AND|OR|N|T|TYPE|EXACT|REPT|CODE|UNICODE|ROWS?|COLUMNS?|INDEX|OFFSET|INDIRECT|SWITCH|PRODUCT|"
     r"SINGLE|ANCHORARRAY|NUMBERVALUE|TRANSPOSE|FILTER|UNIQUE|EXPAND|WRAP.*|HYPERLINK|REDUCE|SCAN"
 )
-_FIRST_CONDITION = dict.fromkeys(("COUNTIF", "COUNTIFS", "SUMIF", "AVERAGEIF"), 1) | dict.fromkeys(
-    ("SUMIFS", "AVERAGEIFS", "MINIFS", "MAXIFS"), 2
-)
+FIRST_CONDITION = dict.fromkeys(("COUNTIF", "COUNTIFS", "SUMIF", "AVERAGEIF"), 1)
+FIRST_CONDITION |= dict.fromkeys(("SUMIFS", "AVERAGEIFS", "MINIFS", "MAXIFS"), 2)
 
 
 def uses(tree: Tree) -> Iterator[tuple[Tree, str]]:
@@ -47,8 +46,8 @@ def uses(tree: Tree) -> Iterator[tuple[Tree, str]]:
             yield from ((part, _AS_NUMBER) for part in parts)
     elif name in ("SORT", "SORTBY"):
         yield from ((part, _IN_ORDER) for part in (parts[:1] if name == "SORT" else parts[1::2]))
-    elif name in _FIRST_CONDITION:
-        for part in parts[_FIRST_CONDITION[name] :: 2]:
+    elif name in FIRST_CONDITION:
+        for part in parts[FIRST_CONDITION[name] :: 2]:
             if part.text != "&" or part.parts[0].kind != "text":
                 yield part, _AS_CONDITION
             elif re.fullmatch('"[<>]=?"', part.parts[0].text):
@@ -96,8 +95,3 @@ def refuse(value: object, use: str) -> None:
 
 def doubtful_constants(written: str, use: str) -> list[str]:
     return list(filter(DOUBTFUL[use].fullmatch, re.findall(r'"((?:[^"]|"")*)"', written)))
-
-
-def refuse_constants(written: str, use: str) -> None:
-    for text in doubtful_constants(written, use):
-        refuse(text, use)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from xlbn.recalc.references import cells_in, split_sheet, table_part
-from xlbn.recalc.syntax import Tree, tree_of
+from xlbn.recalc.syntax import Tree, filled, tree_of
 from xlbn.workbook.book import Address, Area, Book
 
 _ONE_CELL = re.compile(r"=?(.*!)?\$?[A-Z]{1,3}\$?\d+|.*\[(@|\[#This Row\])[^:]*", re.IGNORECASE)
-_RANDOM = {"RAND", "RANDBETWEEN", "RANDARRAY"}
+RANDOM = {"RAND", "RANDBETWEEN", "RANDARRAY"}
 MAKES_ARRAY = {"FREQUENCY", "GROWTH", "LINEST", "LOGEST", "TREND"}
 MAKES_ARRAY |= {"MINVERSE", "MMULT", "MODE.MULT", "MUNIT"}
 _MAY_MAKE_ARRAY = re.compile(r"BN_.*|SEQUENCE|RANDARRAY|MAKEARRAY|TEXTSPLIT|.STACK|EXPAND")
@@ -35,20 +35,13 @@ def places(groups: Mapping[Sequence[int], str]) -> dict[str, Sequence[int]]:
 def spelt(formula: str, *arguments: Tree, **named: Tree) -> Tree:
     """A formula in which arg_0, arg_1... and the named parts are filled in."""
     given = named | {f"arg_{at}": argument for at, argument in enumerate(arguments)}
-
-    def fill(tree: Tree) -> Tree:
-        if tree.kind == "operand":
-            return given.get(tree.text, tree)
-        return Tree(tree.kind, tree.text, tuple(map(fill, tree.parts)))
-
-    for name, part in given.items():
-        given[name] = tree_of("0") if part.kind == "omitted" else part
+    given = {name: tree_of("0") if part.kind == "omitted" else part for name, part in given.items()}
     drawn: list[Tree] = []  # a random argument must be the same wherever it is repeated
     for name, part in given.items():
-        if formula.count(name) > 1 and any(p.text in _RANDOM for p in part.walk()):
+        if formula.count(name) > 1 and any(p.text in RANDOM for p in part.walk()):
             given[name] = Tree("operand", f"xlbn_{name}")
             drawn += given[name], part
-    tree = fill(tree_of(formula))
+    tree = filled(formula, **given)
     return Tree("call", "LET", (*drawn, tree)) if drawn else tree
 
 

@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, takewhile
 from pathlib import Path
 
-from xlbn.model import text as model_text
 from xlbn.model.cells import Cell, CellError
 from xlbn.model.errors import InputError, Problem, ProblemsError
 from xlbn.model.fingerprint import fingerprint, same_model
@@ -15,12 +13,11 @@ from xlbn.model.network import Network
 from xlbn.recalc.audit import Audit
 from xlbn.recalc.calculator import Calculator
 from xlbn.recalc.dependents import unfollowed
-from xlbn.recalc.fixed_lists import unlisted_states
 from xlbn.recalc.inputs import cell_named, input_cell
-from xlbn.recalc.live_book import area_at
 from xlbn.recalc.reconcile import Difference, agree
 from xlbn.recalc.saved_values import DISAGREES, disagreements
 from xlbn.recalc.typed_values import InputCell
+from xlbn.recalc.unlisted_states import model_at, unlisted_states
 from xlbn.recalc.values_only import keep_values_only
 from xlbn.workbook.book import Address, Area, Book, Formula, Kind
 from xlbn.workbook.files import PathLike, check_output, new_file
@@ -48,14 +45,14 @@ class Recalculation:
     @property
     def differences(self) -> list[Difference]:
         """Where the fresh values are not the ones that the workbook had saved."""
-        saved = {cell: self.book.sheets[cell.sheet].value(*cell[1:]) for cell in self.values}
-        cells = [cell for cell, value in self.values.items() if not agree(value, saved[cell])]
-        cells = [cell for cell in cells if cell not in self.unrepeatable]
-        return [Difference(c, saved[c], self.values[c]) for c in in_book_order(self.book, cells)]
+        repeatable = (cell for cell in self.values if cell not in self.unrepeatable)
+        cells = [c for c in repeatable if not agree(self.values[c], self.book.value(c))]
+        ordered = in_book_order(self.book, cells)
+        return [Difference(cell, self.book.value(cell), self.values[cell]) for cell in ordered]
 
     def __getitem__(self, name_or_cell: str) -> Cell:
         cell = cell_named(self.book, name_or_cell)
-        return self.values.get(cell, self.book.sheets[cell.sheet].value(*cell[1:]))
+        return self.values.get(cell, self.book.value(cell))
 
 
 class Session:
@@ -72,11 +69,10 @@ class Session:
         self._is_check_due = is_checked and not inputs
         if is_checked and inputs:
             self._keep_or_refuse(disagreements(Audit(book), keep_saved, but=inputs))
-        self._saved_inputs = {cell: book.sheets[cell.sheet].value(*cell[1:]) for cell in inputs}
+        self._saved_inputs = {cell: book.value(cell) for cell in inputs}
         for cell, value in inputs.items():
-            sheet = book.sheets[cell.sheet]
-            sheet.rows.setdefault(cell.row, {})[cell.column] = value
-            if formula := sheet.formulas.pop(cell[1:], None):
+            book.put(cell, value)
+            if formula := book.sheets[cell.sheet].formulas.pop(cell[1:], None):
                 self._replaced[cell] = formula
         self.audit = Audit(book)
         self.keep_only(self.kept)
@@ -90,22 +86,19 @@ class Session:
 
     def narrow_to(self, cells: Iterable[Address]) -> None:
         """From now on, calculate only what these cells depend on."""
-        wanted = self.audit.deciding(map(area_at, cells))
+        wanted = self.audit.deciding(map(Address.area, cells))
         self.unwanted = set(self.audit.formula_cells()) - wanted
         self.keep_only(self.kept)
 
     def changed_inputs(self) -> list[Address]:
-        now = {cell: self.book.sheets[cell.sheet].value(*cell[1:]) for cell in self.inputs}
+        now = {cell: self.book.value(cell) for cell in self.inputs}
         saved = self._saved_inputs
         return [c for c in now if now[c] != saved[c] or type(now[c]) is not type(saved[c])]
 
     def calculate(self) -> dict[Address, Cell]:
         while True:
-            calculator = self.calculator
-            calculator.run()
-            values = dict(calculator.results())
-            late = calculator.refused_on_running(values)
-            refused = late | calculator.refused
+            values, late = self.calculator.run()
+            refused = late | self.calculator.refused
             self._keep_or_refuse(refused)
             if not late and values.keys().isdisjoint(refused):
                 is_due, self._is_check_due = self._is_check_due, False
@@ -118,58 +111,26 @@ class Session:
         if refused and not self.keep_saved:
             remedy = "change it, or take its saved value with --keep-saved."
             raise RefusedError(grouped(self.book, refused, remedy))
-        sheets = self.book.sheets
-        unsaved = {c: why for c, why in refused.items() if sheets[c.sheet].value(*c[1:]) is None}
-        if unsaved:
+        if unsaved := {c: why for c, why in refused.items() if self.book.value(c) is None}:
             remedy = "it has no saved value, so calculate and save the workbook in Excel first."
             raise RefusedError(grouped(self.book, unsaved, remedy))
         self.kept |= refused
 
     def result(self) -> Recalculation:
         values = self.calculate()
-        for array in self.calculator.arrays:
-            saved = self.book.sheets[array.cell.sheet].formulas[array.cell[1:]].extent
-            if saved and saved != array.extent:
-                for at in saved.positions():
-                    values.setdefault(Address(saved.sheet, *at), None)
         errors = (*self.errors(values), *unlisted_states(self.book, values))
         volatile = self.calculator.volatile
         note = "it and what depends on it change at each run, so --check leaves them out."
-        notes, unrepeatable = (
-            grouped(self.book, volatile, note),
-            self.calculator.depending_on(volatile),
-        )
-        return Recalculation(
-            self.book, values, errors, tuple(self.kept_problems()), tuple(notes), unrepeatable
-        )
-
-    def kept_problems(self) -> list[Problem]:
+        notes = tuple(grouped(self.book, volatile, note))
         stale = unfollowed(self.audit, self.kept, self.changed_inputs())
-        fates = {cell: f", and does not follow {source}" for cell, source in stale.items()}
-        return [
-            problem
-            for cell in in_book_order(self.book, self.kept)
-            for problem in refusals(
-                self.book, {cell: self.kept[cell]}, f"its saved value is kept{fates.get(cell, '')}."
-            )
-        ]
-
-    def constant(self, cell: Address) -> Cell:
-        """The value of a cell that is not calculated now: empty where a spill has shrunk."""
-        formulas = self.book.sheets[cell.sheet].formulas
-        spills = (
-            formulas[a.cell[1:]].extent
-            for a in self.calculator.arrays
-            if a.cell.sheet == cell.sheet
-        )
-        if any(extent and extent.holds(*cell[1:]) for extent in spills):
-            return None
-        return self.book.sheets[cell.sheet].value(*cell[1:])
+        kept = tuple(kept_notes(self.book, self.kept, stale))
+        unrepeatable = self.calculator.depending_on(volatile)
+        return Recalculation(self.book, values, errors, kept, notes, unrepeatable)
 
     def errors(self, values: Mapping[Address, Cell]) -> list[Problem]:
         errors = {cell: value for cell, value in values.items() if type(value) is CellError}
         for cell in self.kept:
-            if isinstance(saved := self.book.sheets[cell.sheet].value(*cell[1:]), CellError):
+            if isinstance(saved := self.book.value(cell), CellError):
                 errors[cell] = saved
         reasons = {a.cell: a.obstacle for a in self.calculator.arrays if a.obstacle}
         reasons = self.calculator.reasons | reasons
@@ -187,11 +148,11 @@ class Session:
         for (name, row, column), value in self.inputs.items():
             changes[name].put(row, column, value)
             changes[name].inputs.add((row, column))
-        for (name, *at), formula in self._replaced.items():
-            changes[name].replaced[at[0], at[1]] = formula
+        for (name, row, column), formula in self._replaced.items():
+            changes[name].replaced[row, column] = formula
         for array in self.calculator.arrays:
             name, row, column = array.cell
-            formula = self.book.sheets[name].formulas[row, column]
+            formula = self.book.formula(array.cell)
             if formula.kind is Kind.DYNAMIC_ARRAY and formula.extent != array.extent:
                 changes[name].put(row, column, result.values[array.cell])
                 changes[name].extents[row, column] = array.extent
@@ -206,9 +167,15 @@ def in_book_order(book: Book, cells: Collection[Address]) -> list[Address]:
     return sorted(cells, key=lambda cell: (order[cell.sheet], cell.row, cell.column))
 
 
-def refusals(book: Book, refused: Mapping[Address, str], remedy: str) -> list[Problem]:
-    cells = in_book_order(book, refused)
-    return [Problem(str(cell), f"the formula {refused[cell]}; {remedy}") for cell in cells]
+def kept_notes(
+    book: Book, kept: Mapping[Address, str], stale: Mapping[Address, Address] | None = None
+) -> list[Problem]:
+    """`stale` has a changed input for each kept cell that depends on one."""
+    fates = {cell: f", and does not follow {source}" for cell, source in (stale or {}).items()}
+    return [
+        Problem(str(c), f"the formula {kept[c]}; its saved value is kept{fates.get(c, '')}.")
+        for c in in_book_order(book, kept)
+    ]
 
 
 def grouped(book: Book, causes: Mapping[Address, str], remedy: str) -> list[Problem]:
@@ -283,7 +250,7 @@ def calculated_book(
         yield (writer := Writer(draft, title))
         session, result = _calculated(draft, writer)
         if holding:
-            stored = _model_in(result)
+            stored = model_at(result.values, cell_named(result.book, MODEL_CELL))
             if stored is None or not same_model(holding, stored):
                 cause = result.errors[0] if result.errors else ""
                 raise InputError(
@@ -303,10 +270,3 @@ def _calculated(path: Path, writer: Writer) -> tuple[Session, Recalculation]:
         book.sheets[name].formulas.clear()
     session = Session(book, {}, keep_saved=False)
     return session, session.result()
-
-
-def _model_in(result: Recalculation) -> Network | None:
-    top = cell_named(result.book, MODEL_CELL)
-    cells = (result.values.get(top._replace(row=row)) for row in count(top.row))
-    text = "".join(map(str, takewhile(lambda cell: type(cell) is str, cells)))
-    return model_text.decode(text) if model_text.is_model_text(text) else None

@@ -1,10 +1,9 @@
-"""The net under the calculator: what Excel saved is the truth for the inputs that it saved."""
+"""A check on the calculator: what Excel saved is the truth for the inputs that it saved."""
 
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
-from itertools import chain
 
 from xlbn.model.cells import Cell
 from xlbn.recalc.audit import Audit
@@ -45,45 +44,43 @@ def disagreements(
     book = audit.book
     if not book.is_calculated_by_excel:
         return {}
-    net = _Net(audit)
+    comparison = _Comparison(audit)
     if values is None:
-        values = net.calculated(
-            c for c in among or audit.formula_cells() if not net.is_unrepeatable(c)
+        values = comparison.calculated(
+            c for c in among or audit.formula_cells() if not comparison.is_unrepeatable(c)
         )
-    fresh = net.inexact(values)
-    suspects = [c for c in fresh if not net.is_unrepeatable(c) and net.differing(c, fresh[c])]
+    fresh = comparison.inexact(values)
+    suspects = [
+        c for c in fresh if not comparison.is_unrepeatable(c) and comparison.differing(c, fresh[c])
+    ]
     if suspects:
-        needed = audit.needed_by(map(audit.extent, suspects))
-        left_out = downstream(audit, map(audit.extent, filter(net.is_unrepeatable, needed)), needed)
+        needed = audit.needed_by(map(book.extent, suspects))
+        left_out = downstream(
+            audit, map(book.extent, filter(comparison.is_unrepeatable, needed)), needed
+        )
         suspects = [cell for cell in suspects if cell not in left_out]
     if not suspects:
         return {}
-    faults = net.own_faults(suspects, fresh)
-    spoilt = downstream(audit, map(audit.extent, faults), needed)
+    faults = comparison.own_faults(suspects, fresh)
+    spoilt = downstream(audit, map(book.extent, faults), needed)
     for cell in set(suspects) - spoilt - faults.keys():
-        faults |= net.jump(cell, fresh, values)
+        faults |= comparison.jump(cell, fresh, values)
     faults = {cell: why for cell, why in faults.items() if cell not in but}
-    spoilt = set() if every else downstream(audit, map(audit.extent, faults), needed)
+    spoilt = set() if every else downstream(audit, map(book.extent, faults), needed)
     return {cell: why for cell, why in faults.items() if cell not in spoilt} or faults
 
 
-class _Net:
+class _Comparison:
     def __init__(self, audit: Audit) -> None:
         self.audit, self.book = audit, audit.book
         self._spelt_out = cache(self._with_names)
-        formulas = (
-            (s.name, at, f) for s in self.book.sheets.values() for at, f in s.formulas.items()
-        )
         self._owners = {
-            Address(sheet, *at): Address(sheet, *first)
-            for sheet, first, formula in formulas
-            if formula.extent
-            for at in formula.extent.positions()
+            cell: first
+            for first, f in self.book.formulas()
+            if f.extent
+            for cell in f.extent.cells()
         }
         self._arrays = set(self._owners.values())
-
-    def saved(self, cell: Address) -> Cell:
-        return self.book.sheets[cell.sheet].value(*cell[1:])
 
     def _with_names(self, text: str) -> str:
         """A formula without its quoted text, followed by the defined names that it uses."""
@@ -96,22 +93,20 @@ class _Net:
         return " ".join(texts)
 
     def uses(self, cell: Address, pattern: str) -> bool:
-        text = self.book.sheets[cell.sheet].formulas[cell[1:]].text
-        return bool(re.search(pattern, self._spelt_out(text)))
+        return bool(re.search(pattern, self._spelt_out(self.book.formula(cell).text)))
 
     def is_unrepeatable(self, cell: Address) -> bool:
-        formula = self.book.sheets[cell.sheet].formulas[cell[1:]]
+        formula = self.book.formula(cell)
         is_skipped = formula.kind is Kind.DATA_TABLE and self.book.skips_data_tables
-        return is_skipped or self.saved(cell) is None or self.uses(cell, _UNREPEATABLE)
+        return is_skipped or self.book.value(cell) is None or self.uses(cell, _UNREPEATABLE)
 
     def calculated(self, cells: Iterable[Address]) -> Values:
         """With every other cell, and any that the calculator refuses, at its saved value."""
         cells = list(cells)
         while True:
             calculator = Calculator(self.audit, cells)
-            calculator.run()
-            values = dict(calculator.results())
-            refused = calculator.refused_on_running(values) | calculator.refused
+            values, late = calculator.run()
+            refused = late | calculator.refused
             if values.keys().isdisjoint(refused):
                 return values
             cells = [cell for cell in cells if cell not in refused]
@@ -119,15 +114,12 @@ class _Net:
     def inexact(self, values: Values) -> dict[Address, dict[Address, Cell]]:
         """By formula, the results that are not the saved ones to the last bit."""
         found: dict[Address, dict[Address, Cell]] = {}
-        vacated = {cell: None for cell, owner in self._owners.items() if owner in values}
-        for cell, value in chain(
-            values.items(), (i for i in vacated.items() if i[0] not in values)
-        ):
+        for cell, value in values.items():
             if cell[1:] in self.book.sheets[cell.sheet].formulas:
                 owner = cell
             else:
                 owner = self._owners.get(cell) or self._spiller(cell, values)
-            saved = self.saved(cell)
+            saved = self.book.value(cell)
             if type(value) is not type(saved) or storable(value) != storable(saved):
                 found.setdefault(owner, {})[cell] = value
         return found
@@ -136,7 +128,8 @@ class _Net:
         """The first cell of a spill that has grown past its saved size."""
         arrays = (first for first in self._arrays if first.sheet == cell.sheet)
         above = (a for a in arrays if a.row <= cell.row and a.column <= cell.column and a in values)
-        return max(above, key=lambda a: (cell._replace(row=a.row) in values, a.column, a.row))
+        reaching = {a: values.get(cell._replace(row=a.row)) is not None for a in above}
+        return max(reaching, key=lambda a: (reaching[a], a.column, a.row))
 
     def differing(
         self,
@@ -146,7 +139,7 @@ class _Net:
         relative: float = RELATIVE_TOLERANCE,
     ) -> dict[Address, str]:
         for place, fresh in results.items():
-            saved = self.saved(place)
+            saved = self.book.value(place)
             if type(fresh) is float and type(saved) is float:
                 if math.isclose(fresh, saved, rel_tol=relative, abs_tol=slack):
                     continue
@@ -163,7 +156,7 @@ class _Net:
         faults: dict[Address, str] = {}
         batch, step = suspects, 1
         while True:
-            unsure = downstream(self.audit, map(self.audit.extent, fresh), batch, directly=True)
+            unsure = downstream(self.audit, map(self.book.extent, fresh), batch, directly=True)
             settled = set()
             for cell in batch:
                 if cell not in fresh or not self.differing(cell, fresh[cell]):
@@ -207,21 +200,14 @@ class _Net:
         if not any(moves):
             return {}
         size = max(abs(number) for _, number in self._numbers_read(cell))
-        return self.differing(
-            cell,
-            fresh[cell],
-            max(_MOST_GAIN * max(moves), _SOLVER_RELATIVE * size),
-            _SOLVER_RELATIVE,
-        )
+        slack = max(_MOST_GAIN * max(moves), _SOLVER_RELATIVE * size)
+        return self.differing(cell, fresh[cell], slack, _SOLVER_RELATIVE)
 
     def _numbers_read(self, cell: Address) -> Iterator[tuple[Address, float]]:
         for area in self.audit.areas_read(cell):
             rows = self.book.sheets[area.sheet].rows
             for row in range(area.top, area.bottom + 1) if area.shape[0] < len(rows) else rows:
                 for column, value in rows.get(row, {}).items():
-                    if (
-                        type(value) is float
-                        and area.holds(row, column)
-                        and (area.sheet, row, column) != cell
-                    ):
-                        yield Address(area.sheet, row, column), value
+                    if type(value) is float and area.holds(row, column):
+                        if (place := Address(area.sheet, row, column)) != cell:
+                            yield place, value

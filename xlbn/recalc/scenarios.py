@@ -12,9 +12,9 @@ from xlbn.model.errors import InputError, Problem
 from xlbn.model.labels import label_key, label_text
 from xlbn.recalc.dependents import unfollowed
 from xlbn.recalc.inputs import area_named, input_cell
-from xlbn.recalc.run import Session, inputs_by_cell, refusals
+from xlbn.recalc.run import Session, inputs_by_cell, kept_notes
 from xlbn.recalc.typed_values import InputCell
-from xlbn.workbook.book import Address, Area, Book
+from xlbn.workbook.book import Address, Book
 from xlbn.workbook.files import PathLike
 from xlbn.workbook.reader import read_book
 
@@ -30,12 +30,12 @@ class Scenarios:
     headings: list[str]
     rows: Iterator[list[Any]]
     count: int
-    session: Session
+    book: Book
     kept_cells: dict[Address, str]  # grows as the rows are run
 
     @property
     def kept(self) -> list[Problem]:
-        return refusals(self.session.book, self.kept_cells, "its saved value is kept.")
+        return kept_notes(self.book, self.kept_cells)
 
 
 def run_scenarios(
@@ -92,7 +92,7 @@ def run_scenarios(
                 session.keep_only(always_kept)
             yield [*shown, *found]
 
-    return Scenarios([*columns, *outputs, "status"], rows(), counts.pop(), session, ever_kept)
+    return Scenarios([*columns, *outputs, "status"], rows(), counts.pop(), book, ever_kept)
 
 
 def _read_table(
@@ -127,7 +127,7 @@ def _outputs(book: Book, get: Sequence[str]) -> dict[str, Address]:
         area = area_named(book, name)
         if area.shape[0] * area.shape[1] > _MOST_OUTPUTS:
             raise InputError(f"{name} has more than {_MOST_OUTPUTS:,} cells; ask for fewer.")
-        cells = [Address(area.sheet, *at) for at in area.positions()]
+        cells = area.cells()
         outputs |= {name: cells[0]} if len(cells) == 1 else {str(cell): cell for cell in cells}
     return outputs
 
@@ -137,12 +137,12 @@ def _stale(
 ) -> Address | None:
     """A kept cell on the way from a changed input to an output."""
     audit = session.audit
-    needed = audit.needed_by(Area(*cell, *cell[1:]) for cell in outputs)
+    needed = audit.needed_by(map(Address.area, outputs))
     return min(needed.intersection(unfollowed(audit, kept, [source])), default=None)
 
 
 def _results(session: Session, values: Mapping[Address, Cell], cells: list[Address]) -> list[Cell]:
-    results = [values.get(cell, session.constant(cell)) for cell in cells]
+    results = [values.get(cell, session.book.value(cell)) for cell in cells]
     failed = [str(cell) for cell, value in zip(cells, results) if isinstance(value, CellError)]
     if not failed:
         return [*results, "OK"]

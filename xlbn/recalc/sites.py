@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,11 +12,12 @@ from xlbn.functions.arguments import SheetGrid, network_in, node_in
 from xlbn.model.cells import Cell, CellError, Grid, is_blank
 from xlbn.model.errors import XlbnError
 from xlbn.recalc import regional
-from xlbn.recalc.live_book import LiveBook, area_at
+from xlbn.recalc.live_book import LiveBook
 from xlbn.recalc.loading import WORKINGS, Speller
 from xlbn.recalc.references import Reference, written
-from xlbn.recalc.syntax import RefusalError, Tree
-from xlbn.recalc.translate import RANDOM, Cells, Site, Template, filled, whole_sheet
+from xlbn.recalc.rewriting import RANDOM
+from xlbn.recalc.syntax import RefusalError, Tree, filled
+from xlbn.recalc.translate import Cells, Site, Template, whole_sheet
 from xlbn.workbook.book import LAST_COLUMN, LAST_ROW, Address, Area, Kind
 
 PENDING = CellError("#N/A")
@@ -104,7 +106,7 @@ class Sites:
         """A value, or the address of an array. HSTACK makes that an array, and not cells."""
         if site.kind == "random" and site not in self.held:
             return None
-        value, address = (written(area_at(c)) for c in self._slots(site, cell))
+        value, address = (written(c.area()) for c in self._slots(site, cell))
         if _asks_one_probability(site):
             return value
         return f"IF(ISTEXT({address}),HSTACK(INDIRECT({address})),{value})"
@@ -137,10 +139,8 @@ class Sites:
             if site.kind != "random" or site in self.held:
                 for cell in run.cells if parts else ():
                     for part, form in parts if site.text != "RAND" else parts[: bool(site.reached)]:
-                        try:
+                        with suppress(_NotReadyError):
                             self._working(part, cell, form)
-                        except _NotReadyError:
-                            continue
 
     def described(self, tree: Tree, cell: Address) -> Area | Cell:
         """One value, or the area of a reference. That of an array has no sheet."""
@@ -151,15 +151,15 @@ class Sites:
         if not (isinstance(value, str) and value.startswith(_MARK)):
             return value
         sheet, row, column, height, width = map(int, value.removeprefix(_MARK).split())
-        return area_at(Address(["", *self.live.sheets][sheet], row, column), (height, width))
+        return Address(["", *self.live.sheets][sheet], row, column).area((height, width))
 
     def _argument(self, tree: Tree, cell: Address) -> Grid | None:
         if isinstance(tree, Cells) and tree.kind == "cells":
             return self._grid(tree.reference.at(cell[1], cell[2]))
-        if tree.kind in ("number", "text"):
-            return [
-                [float(tree.text) if tree.kind == "number" else tree.text[1:-1].replace('""', '"')]
-            ]
+        if tree.kind == "number":
+            return [[float(tree.text)]]
+        if tree.kind == "text":
+            return [[tree.text[1:-1].replace('""', '"')]]
         if tree.kind == "omitted":
             return None
         if isinstance(tree, Site) and tree.kind == "ours":
@@ -254,7 +254,7 @@ class Sites:
             return None
         sheet, top, left, *_ = base = start.reference.at(*cell[1:])
         down, across, rows, columns = *whole, *base.shape[len(whole) - 2 :]
-        area = area_at(Address(sheet, top + down, left + across), (rows, columns))
+        area = Address(sheet, top + down, left + across).area((rows, columns))
         is_inside = 0 < area.top <= area.bottom <= LAST_ROW
         return area if is_inside and 0 < area.left <= area.right <= LAST_COLUMN else None
 
@@ -269,11 +269,8 @@ class Sites:
         before, earlier = run.known.get(site, (None, {}))
         earlier, results = earlier if before == fixed else {}, dict[object, Grid]()
         run.known[site] = fixed, results
-        operators = [
-            at
-            for at in moving
-            if run.template.kind is Kind.PLAIN and site.arguments[at].text in _OPERATORS
-        ]
+        is_plain = run.template.kind is Kind.PLAIN
+        operators = [at for at in moving if is_plain and site.arguments[at].text in _OPERATORS]
 
         if moving == [4] and run.is_eager(site) and _asks_one_probability(site):
             rows = [self._argument(site.arguments[4], cell) or [] for cell in run.cells]
@@ -321,7 +318,7 @@ class Sites:
             live.put(cell, 0.0 if result[0][0] is None else result[0][0])
         elif result is not self._results.get((site, cell)):
             self._results[site, cell] = result
-            self.wanted[cell] = area_at(cell, (len(result), len(result[0])))
+            self.wanted[cell] = cell.area((len(result), len(result[0])))
             if self._entered.get(cell) != (address := live.stored((site, cell, 0), result)):
                 self._entered[cell] = address
                 live.enter(cell, address)

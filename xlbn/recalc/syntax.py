@@ -74,6 +74,17 @@ def tree_of(text: str) -> Tree:
     return parse(tokens_of(text.strip().removeprefix("=")))
 
 
+def filled(formula: str, **parts: Tree) -> Tree:
+    """The formula's tree, with these parts in the place of their names."""
+
+    def fill(tree: Tree) -> Tree:
+        if tree.kind == "operand":
+            return parts.get(tree.text, tree)
+        return Tree(tree.kind, tree.text, tuple(map(fill, tree.parts)))
+
+    return fill(tree_of(formula))
+
+
 def parse(tokens: list[tuple[str, str]]) -> Tree:
     waiting = [("", "end")]  # in reverse
     for at in reversed(range(len(tokens))):

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 
 from xlbn.functions import FUNCTIONS
 from xlbn.recalc import engine_faults, regional
+from xlbn.recalc.engine import has_function
 from xlbn.recalc.graph import AreaIndex
 from xlbn.recalc.references import Reference, cells_in, fixed, named_places, split_sheet, table_part
-from xlbn.recalc.syntax import RefusalError, Tree, tree_of
+from xlbn.recalc.rewriting import RANDOM, Context
+from xlbn.recalc.syntax import RefusalError, Tree, filled, tree_of
 from xlbn.workbook.book import LAST_COLUMN, LAST_ROW, Address, Area, Book, Formula, Kind
 
-RANDOM = {"RAND", "RANDBETWEEN", "RANDARRAY"}
 _VOLATILE = {*RANDOM, "NOW", "TODAY"}
 _ADDRESS_ONLY = {"ROW", "COLUMN", "ROWS", "COLUMNS", "OFFSET", "ISREF", "AREAS", "SHEET"}
 _ABOUT_THE_COPY = {"FORMULATEXT", "ISFORMULA", "SHEETS"}  # the engine has only the private copy
@@ -96,7 +97,7 @@ class _Translator:
         self.lambdas = self.size = 0
 
     def formula(self, tree: Tree) -> Tree:
-        context = engine_faults.Context(self.book, self.is_array, self.cell.sheet)
+        context = Context(self.book, self.is_array, self.cell.sheet)
         tree = engine_faults.worked_round(tree, context)
         if tree.kind == "whole":  # an ordinary formula whose intersections are spelt out
             self.template.kind, self.is_array, tree = Kind.LEGACY_ARRAY, True, tree.parts[0]
@@ -135,7 +136,8 @@ class _Translator:
             if isinstance(part, Cells):
                 self.template.texts.append((part.reference, use))
             elif part.kind in ("text", "array"):
-                regional.refuse_constants(part.text, use)
+                for text in regional.doubtful_constants(part.text, use):
+                    regional.refuse(text, use)
             elif regional.may_be_text(part, self.locals) or self._may_fetch_text(part, use):
                 self._lift("regional", use, (part,))
         return tree
@@ -213,8 +215,6 @@ class _Translator:
         return Tree("operand", f"xlbn_lambda_{list(self.book.names).index(key)}_{sheet}")
 
     def _known(self, name: str) -> str:
-        from xlbn.recalc.engine import has_function
-
         if name in _ABOUT_THE_COPY or not (name in ("SINGLE", "ANCHORARRAY") or has_function(name)):
             raise RefusalError(f"uses {name}, which is VBA's, an add-in's or not calculated here")
         self.template.functions.add(name)
@@ -332,11 +332,8 @@ class _Translator:
                 continue
             self.scope[_local_name(written)] = local
             is_optional = written.lower().startswith(("_xlop.", "["))
-            parts += (
-                [local, value]
-                if value
-                else [Tree("local", f"[{local.text}]") if is_optional else local]
-            )
+            declared = Tree("local", f"[{local.text}]") if is_optional else local
+            parts += [local, value] if value else [declared]
         body = self.part(tree.parts[-1])
         self.scope, self.is_array = outer, was_array
         self.lambdas -= is_lambda
@@ -402,15 +399,6 @@ _SINGLE = """IF(ISREF(given),INDEX(given,
     IF(COLUMNS(given)>1,XMATCH(COLUMN(here),COLUMN(given)),1)),INDEX(given,1,1))"""
 _INDIRECT = """IF(style,IF(ISREF(INDIRECT(sheet&given)),INDIRECT(sheet&given),INDIRECT(given)),
     INDIRECT(IF(ISERR(FIND("!",given)),sheet,"")&given,FALSE))"""
-
-
-def filled(formula: str, **parts: Tree) -> Tree:
-    def fill(tree: Tree) -> Tree:
-        if tree.kind == "operand":
-            return parts.get(tree.text, tree)
-        return Tree(tree.kind, tree.text, tuple(map(fill, tree.parts)))
-
-    return fill(tree_of(formula))
 
 
 def whole_sheet(name: str) -> Area:

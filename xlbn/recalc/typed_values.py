@@ -31,7 +31,7 @@ class InputCell:
     def __init__(self, book: Book, cell: Address) -> None:
         sheet = book.sheets[cell.sheet]
         self.book, self.cell = book, cell
-        self.holds_number = type(sheet.value(*cell[1:])) is float
+        self.holds_number = type(book.value(cell)) is float
         # A number that was formatted as text afterwards is still summed, and text would not be.
         self.is_text = sheet.entry_format(*cell[1:]) == "@" and not self.holds_number
         self.is_percentage = sheet.entry_format(*cell[1:]) == "%"
@@ -98,8 +98,7 @@ class InputCell:
 
     @cached_property
     def _labels(self) -> set[str]:
-        rows = (row for sheet in self.book.sheets.values() for row in sheet.rows.values())
-        return {label_key(cell) for row in rows for cell in row.values() if isinstance(cell, str)}
+        return set(map(label_key, self.book.texts()))
 
 
 def _number_or_date(text: str) -> float | date | None:

@@ -26,6 +26,9 @@ class Address(NamedTuple):
     def __str__(self) -> str:
         return address(*self)
 
+    def area(self, shape: tuple[int, int] = (1, 1)) -> "Area":
+        return Area(*self, self.row + shape[0] - 1, self.column + shape[1] - 1)
+
 
 class Area(NamedTuple):
     sheet: str
@@ -48,6 +51,9 @@ class Area(NamedTuple):
     def positions(self) -> Iterator[Position]:
         columns = range(self.left, self.right + 1)
         return ((row, column) for row in range(self.top, self.bottom + 1) for column in columns)
+
+    def cells(self) -> list[Address]:
+        return [Address(self.sheet, *at) for at in self.positions()]
 
     def holds(self, row: int, column: int) -> bool:
         return self.top <= row <= self.bottom and self.left <= column <= self.right
@@ -126,7 +132,7 @@ class ExcelTable:
     totals_rows: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Book:
     path: Path
     data: bytes
@@ -138,6 +144,27 @@ class Book:
     rounds_as_displayed: bool = False
     is_calculated_by_excel: bool = False  # so its saved values are the truth for its saved inputs
     skips_data_tables: bool = False  # Excel's mode "automatic except for data tables"
+
+    def value(self, cell: Address) -> Cell:
+        return self.sheets[cell[0]].value(cell[1], cell[2])
+
+    def put(self, cell: Address, value: Cell) -> None:
+        self.sheets[cell.sheet].rows.setdefault(cell.row, {})[cell.column] = value
+
+    def formula(self, cell: Address) -> Formula:
+        return self.sheets[cell.sheet].formulas[cell[1:]]
+
+    def formulas(self) -> Iterator[tuple[Address, Formula]]:
+        sheets = self.sheets.values()
+        return ((Address(s.name, *at), f) for s in sheets for at, f in s.formulas.items())
+
+    def extent(self, cell: Address) -> Area:
+        """The cells that the formula filled when it was saved."""
+        return self.formula(cell).extent or cell.area()
+
+    def texts(self) -> set[str]:
+        rows = (row for sheet in self.sheets.values() for row in sheet.rows.values())
+        return {cell for row in rows for cell in row.values() if isinstance(cell, str)}
 
     def sheet_named(self, name: str) -> Sheet | None:
         found = self.sheets.get(name)

@@ -12,11 +12,19 @@ from xlbn.model import text as model_text
 from xlbn.model.cells import Cell
 from xlbn.model.errors import Problem, XlbnError
 from xlbn.model.labels import label_key, listed
+from xlbn.model.network import Network
 from xlbn.workbook.book import Address, Book
 
 _PRIOR = re.compile(r"=?(?:\S+[!.])?BN_QUERY\(Model,\$F\$(\d+),G(\d+)\)")
 _NODE_COLUMN, _STATE_COLUMN, _PRIOR_COLUMN = 6, 7, 8
-_MODEL_ROW, _MODEL_COLUMN = 5, 2  # on Checks
+_MODEL_CELL = Address("Checks", 5, 2)
+
+
+def model_at(values: Mapping[Address, Cell], top: Address) -> Network | None:
+    """The model whose text runs down a column from this cell."""
+    cells = (values.get(top._replace(row=row)) for row in count(top.row))
+    text = "".join(map(str, takewhile(lambda cell: isinstance(cell, str), cells)))
+    return model_text.decode(text) if model_text.is_model_text(text) else None
 
 
 def unlisted_states(book: Book, values: Mapping[Address, Cell]) -> list[Problem]:
@@ -30,13 +38,11 @@ def unlisted_states(book: Book, values: Mapping[Address, Cell]) -> list[Problem]
         for (row, column), formula in formulas.items()
         if column == _PRIOR_COLUMN and (match := _PRIOR.fullmatch(formula.text))
     }
-    if not nodes:
-        return []
-    cells = (values.get(Address("Checks", row, _MODEL_COLUMN)) for row in count(_MODEL_ROW))
-    pieces = map(str, takewhile(lambda cell: isinstance(cell, str), cells))
     try:
-        network = model_text.decode("".join(pieces))
-    except XlbnError:  # the model's own cell says why
+        network = model_at(values, _MODEL_CELL) if nodes else None
+    except XlbnError:
+        network = None
+    if network is None:  # the model's own cell says why
         return []
     shown = {(key(first, _NODE_COLUMN), key(row, _STATE_COLUMN)) for row, first in nodes.items()}
     missing = [
