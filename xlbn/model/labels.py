@@ -110,6 +110,12 @@ def label_positions(labels: Sequence[str]) -> dict[str, int]:
     return positions
 
 
+def spelt_as(label: str, known: Sequence[str]) -> str:
+    """The known spelling of this label, if it has one."""
+    position = label_positions(known).get(label_key(label))
+    return label if position is None else known[position]
+
+
 def repeated_label(labels: Iterable[str]) -> str | None:
     seen = set()
     for label in labels:

@@ -4,19 +4,20 @@ Each way to take them is tried against the row totals. One that totals a row mus
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
 
 from xlbn.model.cells import is_blank, number_in
 from xlbn.model.errors import Problem
 from xlbn.model.labels import shortened
 from xlbn.model.totals import Total, judge_total, unit_of
-from xlbn.tables.blocks import Block, has_number, is_meant_as_number
+from xlbn.tables.blocks import Block, Numbers, has_number, is_meant_as_number
+from xlbn.tables.drafts import Draft
 from xlbn.tables.headings import (
     CHECK_HEADINGS,
     NOTE_HEADINGS,
     SUM_HEADINGS,
+    is_aside,
     key_of,
     node_and_state,
     opposite,
@@ -25,17 +26,6 @@ from xlbn.tables.headings import (
 
 _MOST_CANDIDATES = 6
 _NOISE = 1e-9
-
-Numbers = Sequence[float | None]
-
-
-@dataclass
-class Columns:
-    parents: list[int] = field(default_factory=list)
-    states: list[int] = field(default_factory=list)
-    notes: list[int] = field(default_factory=list)
-    checks: list[int] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -118,8 +108,12 @@ class _Table:
         return f"head it {self.name}={text_of(self.body.cells[0][column]) or 'its state'}"
 
 
-def settle_asides(name: str, body: Block, columns: Columns, doubtful: list[int]) -> None:
-    """Put each of the `doubtful` columns among the states, the notes or the checks."""
+def settle_asides(draft: Draft) -> None:
+    """Put each column that is no parent's among the states, the notes or the checks."""
+    name, body, columns = draft.table.name or "the node", draft.body, draft.columns
+    others = [column for column in range(len(body.columns)) if column not in columns.parents]
+    doubtful = [column for column in others if is_aside(body.cells[0][column])]
+    columns.states = [column for column in others if column not in doubtful]
     if not doubtful:
         return
     # A column of text is a fault of its own, which must not decide what the others are.

@@ -8,11 +8,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from xlbn.model.cells import Cell, CellError, Grid, address, is_blank, number_in, transposed
-from xlbn.tables.headings import conditional_in
+from xlbn.tables.headings import conditional_in, key_of
 
 # Digits with at most a slip or two, as in O.9, 0..9 and 0.9x.
 _MISTYPED_NUMBER = re.compile(r"(?=.*\d)[-+=' ]*[\dOol.,%' /]+\D?")
 
+Numbers = Sequence[float | None]
 Spot = tuple[int, int]  # a row and a column of the sheet, or of a live range
 SheetCells = Mapping[int, Mapping[int, Cell]]  # by row and column; None is a formula not yet run
 
@@ -74,6 +75,11 @@ class Block:
             rows=[self.rows[row] for row in rows],
             columns=[self.columns[column] for column in columns],
         )
+
+    @property
+    def keys(self) -> list[str]:
+        """Of the headings."""
+        return list(map(key_of, self.cells[0]))
 
     def column(self, column: int) -> list[Cell]:
         """A column without its heading."""
@@ -137,6 +143,11 @@ def filled_down(cells: Sequence[Cell]) -> list[Cell]:
 
 def has_number(cells: Sequence[Cell]) -> bool:
     return any(number_in(cell) is not None for cell in cells)
+
+
+def rows_that_total(columns: Sequence[Numbers]) -> int:
+    totals = (sum(number or 0.0 for number in row) for row in zip(*columns))
+    return sum(abs(total - 1) < 0.0011 or abs(total - 100) < 0.11 for total in totals)
 
 
 def is_meant_as_number(cell: Cell) -> bool:

@@ -1,15 +1,69 @@
-"""One table read by itself, before its parents are looked up."""
+"""One table read by itself, before its parents are looked up, and its problems."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 from xlbn.model.cells import Cell, is_blank
 from xlbn.model.errors import InputError, Problem
-from xlbn.model.labels import label_key, label_text
-from xlbn.model.rows import LEAK
-from xlbn.tables.asides import Columns
+from xlbn.model.labels import label_key, label_positions, label_text
 from xlbn.tables.blocks import Block
-from xlbn.tables.headings import text_of, tidied
-from xlbn.tables.titles import Titled
+from xlbn.tables.headings import text_of
+
+
+@dataclass(frozen=True)
+class RootCause(Problem):
+    """A fault that stands for others, which merely follow from it and are held back."""
+
+    held_back: int = 0
+
+
+def weight(problem: Problem) -> int:
+    """How many faults this problem stands for."""
+    if problem.is_note:
+        return 0
+    return 1 + (problem.held_back if isinstance(problem, RootCause) else 0)
+
+
+def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
+    ordered = sorted(problems, key=weight, reverse=True)
+    return tuple(dict.fromkeys(Problem(p.place, p.message, p.is_note) for p in ordered))
+
+
+@dataclass(frozen=True)
+class Titled:
+    """A table without its title: headings in the first row or, flipped, the first column."""
+
+    body: Block
+    name: str
+    place: str
+    typed: Block  # the cells under the title, as they stand on the sheet
+    used: tuple[Block, ...] = ()  # cells outside the body that have been read
+    stated_parents: str | None = None  # the text after the bar in `Grass | Sprinkler, Rain`
+    description: str = ""
+    parent_count: int | None = None  # where the layout settles it, and the orientation
+    name_is_fallback: bool = False
+    is_proposition: bool = False  # headed P(Claim): its states are some spelling of yes and no
+    state_notes: tuple[tuple[str, str], ...] = ()  # from beside states that run down the side
+    problems: tuple[Problem, ...] = ()
+    kind: str = ""  # of its reader; an ordinary table has none
+    detail: str = ""  # from the bracket in the title
+
+    @property
+    def has_title(self) -> bool:
+        return bool(self.name) and not self.name_is_fallback
+
+    def with_problem(self, place: str, message: str, is_note: bool = False) -> "Titled":
+        return replace(self, problems=(*self.problems, Problem(place, message, is_note)))
+
+
+@dataclass
+class Columns:
+    parents: list[int] = field(default_factory=list)
+    states: list[int] = field(default_factory=list)
+    notes: list[int] = field(default_factory=list)
+    checks: list[int] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
 
 
 @dataclass
@@ -21,9 +75,13 @@ class Row:
 
 @dataclass(eq=False)
 class Draft:
+    holds_probabilities: ClassVar[bool] = False  # if not, its reader alone judges its cells
+    lists_parents: ClassVar[bool] = False  # down the side, where others give each a column
+    parent_word: ClassVar[str] = "parent"
+
     table: Titled
     body: Block
-    columns: Columns
+    columns: Columns = field(default_factory=Columns)
     parents: list[str] = field(default_factory=list)
     states: list[str] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
@@ -45,24 +103,30 @@ class Draft:
         return all(self.states) and not (is_cut or (self.columns.problems and self.faults))
 
     @property
-    def is_noisy(self) -> bool:
-        return self.table.harmless_state is not None
+    def can_flip(self) -> bool:
+        """Whether it might have a row for each state, in place of a column."""
+        return False
 
     @property
     def has_default_rows(self) -> bool:
         """Whether the table would still be complete if one of its rows were lost."""
-        return self.is_noisy or any("*" in row.labels for row in self.rows)
+        return self.lists_parents or any("*" in row.labels for row in self.rows)
 
     @property
     def node_parents(self) -> list[str]:
-        """A noisy table names its parents down the side."""
-        if not self.is_noisy:
-            return self.parents
-        causes = (tidied(row.labels[0]) for row in self.rows if not self.is_leak(row))
-        return list({label_key(cause): cause for cause in causes}.values())
+        """`parents` are only the headings over the rows' labels."""
+        return self.parents
 
-    def is_leak(self, row: Row) -> bool:
-        return label_key(row.labels[0]) == LEAK.lower() and not any(row.labels[1:])
+    def row_labels(self, drafts: Mapping[str, "Draft"]) -> Collection[str]:
+        """What a row of this table could start with."""
+        if self.lists_parents:
+            return drafts
+        labels = {"*"} if self.parents else set()
+        for axis, name in enumerate(self.parents):
+            parent = drafts.get(label_key(name))
+            labels |= label_positions(parent.states if parent else ()).keys()
+            labels |= {label_key(row.labels[axis]) for row in self.rows}
+        return labels - {""}
 
     def report(self, place: str, message: str, is_note: bool = False) -> None:
         self.problems.append(Problem(place, message, is_note))
@@ -82,12 +146,15 @@ class Draft:
 
     def row_name(self, labels: list[str]) -> str:
         given = ", ".join(f"{parent}={label}" for parent, label in zip(self.parents, labels))
-        if self.is_noisy:
-            given = "=".join(filter(None, labels))
         return f"{self.name} given {given}" if given else self.name
 
     def row_place(self, row: Row) -> str:
-        return self.body.place(row.at, self.columns.states[0], self.columns.states[-1])
+        columns = self.columns.states or [0, -1]
+        return self.body.place(row.at, columns[0], columns[-1])
+
+    def report_twice(self, row: Row, first: Row, remedy: str = "keep one row") -> None:
+        fault = f"{self.row_name(row.labels)} appears twice, also at {self.row_place(first)}"
+        self.report(self.row_place(row), f"{fault}; {remedy}.")
 
     def notes(self, row: Row) -> list[tuple[str, str]]:
         pairs = ((self.body.cells[0][c], self.body.cells[row.at][c]) for c in self.columns.notes)

@@ -6,17 +6,15 @@ from typing import TypeVar
 from xlbn.model.errors import Problem
 from xlbn.model.network import Network
 from xlbn.model.periods import BEFORE, NOW, is_relative, split_period
-from xlbn.tables.asides import Columns
 from xlbn.tables.blocks import Block, Region
-from xlbn.tables.drafts import Draft
+from xlbn.tables.drafts import Draft, Titled
 from xlbn.tables.headings import text_of
-from xlbn.tables.titles import Titled
 
 _Entry = TypeVar("_Entry")
 _NOWHERE = Block(Region([]), [], [], [])
 
 # Stands as the parent for a column of periods.
-PERIODS = Draft(Titled(_NOWHERE, NOW, "", _NOWHERE), _NOWHERE, Columns())
+PERIODS = Draft(Titled(_NOWHERE, NOW, "", _NOWHERE), _NOWHERE)
 
 
 def mentions_time(tables: Sequence[Titled]) -> bool:

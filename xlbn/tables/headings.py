@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from xlbn.model.cells import Cell
+from xlbn.model.cells import Cell, is_blank
 from xlbn.model.errors import InputError
 from xlbn.model.labels import label_key, label_text
 from xlbn.model.periods import is_relative, split_period
@@ -22,6 +22,7 @@ _OPPOSITES = {a: b for pair in TRUTH_PAIRS for a, b in (pair, pair[::-1]) if a !
 
 _WRAPPED = re.compile(r"P(?:r|rob)? ?(?:\((.*)\)|\[(.*)\])", re.IGNORECASE)
 _NEGATION = re.compile(r"(?:not |[~!\N{NOT SIGN}] ?)(.+)", re.IGNORECASE)
+_CAPTION = re.compile(r"(table|tab\.|figure|fig\.|exhibit|cpt) ?[a-z]?\d.*", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"([^=<>]*[^=<> ]) ?= ?(.+)")
 
 
@@ -67,10 +68,19 @@ def key_of(cell: Cell) -> str:
     return label_key(tidied(text_of(cell)))
 
 
+def is_aside(heading: Cell) -> bool:
+    return is_blank(heading) or key_of(heading) in ASIDE_HEADINGS
+
+
 def tidied(name: str) -> str:
     """`Health [t - 1]` as `Health[t-1]`."""
     base, when = split_period(name)
     return f"{base}[{when}]" if is_relative(name) else name
+
+
+def is_caption(title: str) -> bool:
+    """Whether this numbers a table, as in `Table 2`, where it should name a node."""
+    return _CAPTION.fullmatch(title) is not None
 
 
 def opposite(state: str) -> str | None:

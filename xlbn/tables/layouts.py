@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from xlbn.model.cells import number_in
 from xlbn.tables.blocks import Block
+from xlbn.tables.drafts import Titled
 from xlbn.tables.headings import (
     PROBABILITY_HEADINGS,
     STATE_HEADINGS,
@@ -12,28 +13,32 @@ from xlbn.tables.headings import (
     key_of,
     text_of,
 )
+from xlbn.tables.kinds import claim
 from xlbn.tables.long_form import listed_priors, one_number_a_row, own_column
 from xlbn.tables.textbook import from_textbook, statements_in
-from xlbn.tables.titles import Titled, titled
+from xlbn.tables.titles import titled
 
 _NODE_HEADINGS = {"node", "nodes", "variable"}
 
 
 def tables_in(block: Block, fallback: str = "") -> Iterator[Titled]:
     """The block's table or, for a list of priors, one for each node. `fallback` serves last."""
+    if claim(block):
+        yield titled(block, fallback)
+        return
     if statements := statements_in(block):
         yield from statements
         return
     table = titled(block, fallback)
     body = table.body
-    keys = list(map(key_of, body.cells[0]))
+    keys = body.keys
     state, probability = _column(keys, STATE_HEADINGS), _column(keys, PROBABILITY_HEADINGS)
     headed = {c: found for c, cell in enumerate(body.cells[0]) if (found := conditional_in(cell))}
     if len(body.cells) == 1:
         yield table
     elif columns := prior_list_columns(body):
         yield from listed_priors(table, *columns)
-    elif headed and table.harmless_state is None:
+    elif headed and not table.kind:
         yield from_textbook(table, keys, headed)
     elif probability and not _has_more_states(body, probability):
         if probability == 1 and not table.has_title and state != 0:
@@ -47,7 +52,7 @@ def tables_in(block: Block, fallback: str = "") -> Iterator[Titled]:
 
 def prior_list_columns(body: Block) -> tuple[int, int, int] | None:
     """The columns of nodes, states and probabilities, if this is a list of priors."""
-    keys = list(map(key_of, body.cells[0]))
+    keys = body.keys
     node, state, probability = (
         _column(keys, wanted) for wanted in (_NODE_HEADINGS, STATE_HEADINGS, PROBABILITY_HEADINGS)
     )

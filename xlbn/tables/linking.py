@@ -1,26 +1,32 @@
-"""Matching a table's rows to its parents' states, to fill the whole array."""
+"""Matching a table's rows to its parents' states, for any kind with a column per parent."""
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from xlbn.model.errors import TooLargeError
 from xlbn.model.labels import label_key, label_positions, listed
 from xlbn.model.network import MAX_PARENTS, MAX_PROBABILITIES, check_model_size
-from xlbn.model.node import Node
 from xlbn.model.patterns import ANY, Pattern, ties, winning_rows
 from xlbn.model.periods import OTHER_PERIODS, split_period
-from xlbn.tables.drafts import Draft, Row
+from xlbn.tables.drafts import Draft, RootCause, Row
 from xlbn.tables.dynamic import PERIODS
 from xlbn.tables.parents import Parents
-from xlbn.tables.priority import RootCause
 
 _MOST_MISSING_ROWS_NAMED = 10
 
 
-def linked_node(draft: Draft, known: Parents, room: int) -> Node | None:
-    """The node, or None with its problems added to the draft. `room` is in probabilities."""
+class Links(NamedTuple):
+    parents: tuple[str, ...]
+    serving: np.ndarray  # which of the draft's rows applies, with an axis for each parent
+    patterns: tuple[Pattern, ...]  # the rows, where any holds a *
+    periods: tuple[str, ...]
+
+
+def linked(draft: Draft, known: Parents, room: int) -> Links | None:
+    """None where the draft has faults, to which any that are found here are added."""
     parents = [
         known.table_of(draft, name, draft.body.place(0, c), [r.labels[axis] for r in draft.rows])
         for axis, (name, c) in enumerate(zip(draft.parents, draft.columns.parents))
@@ -47,9 +53,8 @@ def linked_node(draft: Draft, known: Parents, room: int) -> Node | None:
             continue
         first = rows.setdefault(tuple(position or 0 for position in positions), row)
         if first is not row:
-            fault = f"{draft.row_name(row.labels)} appears twice, also at {draft.row_place(first)}"
             remedy = "keep one row" if shape else "a node without parents has one row"
-            draft.report(draft.row_place(row), f"{fault}; {remedy}.")
+            draft.report_twice(row, first, remedy)
     winners = winning_rows(list(rows), shape)
     is_matched = not any(None in column for column in columns)
     if is_matched:
@@ -57,17 +62,11 @@ def linked_node(draft: Draft, known: Parents, room: int) -> Node | None:
     _report_ties(draft, rows, winners, states)
     if draft.faults or not is_matched:  # the fault may be in a parent's table
         return None
-    table = np.array([row.probabilities for row in rows.values()])[winners]
     patterns = tuple(rows) if any(ANY in pattern for pattern in rows) else ()
     if patterns:
         _note_defaults(draft, columns, states)
-    names = tuple(
-        parent_name(name, parent) for name, parent in zip(draft.parents, parents) if parent
-    )
-    description = draft.table.description
-    return Node(
-        draft.name, tuple(draft.states), names, table, description, patterns, "", (*periods,)
-    )
+    names = (parent_name(name, parent) for name, parent in zip(draft.parents, parents) if parent)
+    return Links(tuple(names), winners, patterns, tuple(periods))
 
 
 def parent_name(typed: str, parent: Draft) -> str:

@@ -6,14 +6,8 @@ from dataclasses import replace
 from xlbn.model.cells import Cell, is_blank, number_in
 from xlbn.model.labels import label_key, listed
 from xlbn.tables.blocks import Block, Spot, filled, filled_down
-from xlbn.tables.headings import (
-    NOTE_HEADINGS,
-    Conditional,
-    Term,
-    key_of,
-    text_of,
-)
-from xlbn.tables.titles import Titled
+from xlbn.tables.drafts import Titled
+from xlbn.tables.headings import NOTE_HEADINGS, Conditional, Term, key_of, text_of
 
 _Placed = tuple[Cell, Spot]
 _PLAIN = Conditional(Term(""), None)
@@ -65,6 +59,13 @@ def is_footnote(body: Block, row: int) -> bool:
         return False
     text = text_of(line[0])
     return text.casefold().startswith(("note:", "notes:", "source:")) or text.count(" ") > 4
+
+
+def without_footnotes(body: Block) -> Block:
+    end = len(body.cells)
+    while end > 2 and is_footnote(body, end - 1):
+        end -= 1
+    return body if end == len(body.cells) else body.part(range(end))
 
 
 def _with_state_notes(table: Titled, rows: Sequence[int], state: int) -> Titled:

@@ -4,34 +4,31 @@ from collections.abc import Mapping, Sequence
 
 from xlbn.model.cells import number_in
 from xlbn.model.labels import label_key, label_positions
-from xlbn.tables.body import draft_of
-from xlbn.tables.columns import Names
-from xlbn.tables.drafts import Draft
+from xlbn.tables.drafts import Draft, Titled, weight
 from xlbn.tables.dynamic import PERIODS, mentions_time, with_periods
-from xlbn.tables.headings import node_and_state, opposite, text_of
-from xlbn.tables.priority import weight
-from xlbn.tables.titles import Titled
+from xlbn.tables.headings import NOTE_HEADINGS, node_and_state, opposite, text_of
+from xlbn.tables.kinds import draft_of
+from xlbn.tables.kinds.base import Names, TableReader
+from xlbn.tables.long_form import with_state_notes
 
 _MOST_PASSES = 50
-_MOST_STATES_DOWN_THE_SIDE = 2000
 
 
-def oriented(tables: Sequence[Titled]) -> list[Draft]:
+def oriented(tables: Sequence[Titled]) -> list[TableReader]:
     """Each table with a column per state, unless it makes more sense the other way round."""
     edges = {label_key(table.name): _edge_labels(table) for table in tables if table.name}
     has_time = mentions_time(tables)
     names: Names = with_periods(edges, set()) if has_time else edges
     upright = [draft_of(table, names) for table in tables]
-    flipped: dict[int, Draft] = {}
+    flipped: dict[int, TableReader] = {}
     chosen = list(upright)
     for _ in range(_MOST_PASSES):  # a table's states decide how its children read
-        by_name = {label_key(draft.name): draft for draft in chosen}
+        by_name: dict[str, Draft] = {label_key(draft.name): draft for draft in chosen}
         by_name = with_periods(by_name, PERIODS) if has_time else by_name
         settled = True
-        for i, table in enumerate(tables):
-            best = upright[i]
-            if _can_flip(best) and _faults(best, by_name):
-                other = flipped[i] = flipped.get(i) or draft_of(table, names, flip=True)
+        for i, best in enumerate(upright):
+            if best.can_flip and _faults(best, by_name):
+                other = flipped[i] = flipped.get(i) or _flipped(best, names)
                 if _has_sense(other, by_name) and _faults(other, by_name) < _faults(best, by_name):
                     best = other
             settled &= best is chosen[i]
@@ -42,13 +39,26 @@ def oriented(tables: Sequence[Titled]) -> list[Draft]:
         if draft is not usual and not draft.faults:
             _report_flip(draft, usual, by_name)
         elif draft is usual and not draft.faults and _has_same_labels_both_ways(draft):
-            _note_both_ways(draft, draft_of(draft.table, names, flip=True))
+            _note_both_ways(draft, _flipped(draft, names))
     return chosen
 
 
-def _can_flip(draft: Draft) -> bool:
-    is_open = draft.table.parent_count is None and not draft.is_noisy
-    return is_open and len(draft.table.body.cells) < _MOST_STATES_DOWN_THE_SIDE
+def _flipped(upright: TableReader, names: Names) -> TableReader:
+    """A column of notes would become a row. One that holds probabilities is a parent's state."""
+    table, body = upright.table, upright.body
+    notes = [
+        column
+        for column, key in enumerate(body.keys[1:], 1)
+        if key in NOTE_HEADINGS
+        and not any(0 < (number_in(cell) or 0) <= 1 for cell in body.column(column))
+    ]
+    if notes:
+        rows = range(len(body.cells))
+        table = with_state_notes(table, body.part(rows, [0, *notes]))
+        body = body.part(rows, [c for c in range(len(body.columns)) if c not in notes])
+    draft = type(upright)(table, body.flipped(), problems=list(table.problems))
+    draft.read(names)
+    return draft
 
 
 def _faults(draft: Draft, drafts: Mapping[str, Draft]) -> int:
@@ -67,7 +77,7 @@ def _has_sense(other: Draft, drafts: Mapping[str, Draft]) -> bool:
 def _label_fit(draft: Draft, drafts: Mapping[str, Draft]) -> tuple[int, int]:
     """How many labels are their parent's states, and how many labels and parents match nothing."""
     matches = misses = 0
-    for axis, name in enumerate([] if draft.is_noisy else draft.parents):
+    for axis, name in enumerate(draft.parents):
         parent = drafts.get(label_key(name))
         if parent is None:
             misses += 1
@@ -97,7 +107,7 @@ def _report_flip(draft: Draft, usual: Draft, drafts: Mapping[str, Draft]) -> Non
 
 
 def _has_same_labels_both_ways(draft: Draft) -> bool:
-    if len(draft.parents) != 1 or not _can_flip(draft):
+    if len(draft.parents) != 1 or not draft.can_flip:
         return False
     return {label_key(row.labels[0]) for row in draft.rows} == set(map(label_key, draft.states))
 

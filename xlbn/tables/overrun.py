@@ -7,11 +7,11 @@ from xlbn.model.cells import Cell, is_blank, number_in
 from xlbn.model.labels import label_key, label_positions
 from xlbn.model.totals import Total, judge_total, unit_of
 from xlbn.tables.blocks import Block, Bounds, Region, Spot, filled, is_meant_as_number
-from xlbn.tables.drafts import Draft
+from xlbn.tables.drafts import Draft, RootCause
 from xlbn.tables.headings import ASIDE_HEADINGS, SUM_HEADINGS, key_of, opposite, text_of
+from xlbn.tables.kinds import claimant
 from xlbn.tables.layouts import prior_list_columns
-from xlbn.tables.priority import RootCause
-from xlbn.tables.strays import is_other_list, row_labels
+from xlbn.tables.strays import is_other_list
 
 _UNCALCULATED = 2**-0.5  # stands for a formula outside the range, which may not have been run
 _SUMMARIES = {*ASIDE_HEADINGS, "mean", "average", "overall", "all", "marginal", "min", "max"}
@@ -49,7 +49,7 @@ def overrun(
     body = draft.body if is_upright_root or not draft.body.spots else typed
     candidates = (
         *_later_priors(draft, outside),
-        *_later_rows(draft, body, outside, row_labels(draft, drafts)),
+        *_later_rows(draft, body, outside, draft.row_labels(drafts)),
         *(() if draft.body.spots else _further_columns(draft, body, outside, drafts)),
     )
     return _problem(draft.name, region, candidates[0], draft.faults) if candidates else None
@@ -77,7 +77,7 @@ def _later_rows(
     draft: Draft, body: Block, outside: _Outside, labels: Collection[str]
 ) -> Iterator[list[Spot]]:
     """The first row past the table, where it lies outside the range and could be the table's."""
-    if not labels:
+    if draft.holds_probabilities and not labels:
         return
     last = max(body.rows[-1], draft.table.typed.bounds()[3 if body.is_flipped else 2])
     headings = list(map(key_of, filled(body.cells[0])))
@@ -130,6 +130,8 @@ def _later_priors(draft: Draft, outside: _Outside) -> Iterator[list[Spot]]:
 
 def _fills(draft: Draft, body: Block, line: Sequence[Cell]) -> bool:
     """Whether this has a probability for each state, as a row for a new label would."""
+    if not draft.holds_probabilities:
+        return True
     columns = [len(line) - 1] if draft.body.spots else draft.columns.states
     numbers = [number for c in columns if (number := number_in(line[c])) is not None]
     if len(numbers) < len(columns) or not numbers or min(numbers) < 0:
@@ -160,6 +162,8 @@ def _further_columns(
 def _is_state(draft: Draft, heading: Cell, numbers: Sequence[float | None]) -> bool:
     """The rows inside fall short, or these are the zeros of a state that never occurs."""
     body, key = draft.body, key_of(heading)
+    if not draft.holds_probabilities:  # any column could be one of its parameters
+        return key not in ASIDE_HEADINGS
     own = [[number_in(row[c]) or 0.0 for c in draft.columns.states] for row in body.cells[1:]]
     unit = unit_of(own)
     pairs = [(n, unit - sum(row)) for n, row in zip(numbers, own) if n is not None]
@@ -191,7 +195,9 @@ def cut_tables(blocks: Iterable[Block], regions: Sequence[Region]) -> Iterator[R
             spots = [(row, column) for column in across]
             cells = filled(outside.line(spots))
             numbers = [number for number in map(number_in, cells) if number is not None]
-            if numbers and all(0 <= number <= 1 for number in numbers[-2:]):
-                yield _problem(text_of(filled(block.cells[0])[0]), region, spots, 1)
-            if numbers or not cells:
+            title = filled(block.cells[0])[0]
+            is_claimed = bool(cells and claimant(title))
+            if is_claimed or (numbers and all(0 <= number <= 1 for number in numbers[-2:])):
+                yield _problem(text_of(title), region, spots, 1)
+            if is_claimed or numbers or not cells:
                 break

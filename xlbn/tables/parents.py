@@ -9,11 +9,9 @@ from xlbn.model.errors import Problem
 from xlbn.model.labels import label_key, label_positions, listed, nearest, remedy_for, squashed
 from xlbn.model.periods import NOW, split_period
 from xlbn.tables.blocks import filled
-from xlbn.tables.drafts import Draft
+from xlbn.tables.drafts import Draft, RootCause
 from xlbn.tables.dynamic import PERIODS
-from xlbn.tables.headings import key_of, text_of
-from xlbn.tables.priority import RootCause
-from xlbn.tables.titles import is_caption
+from xlbn.tables.headings import is_caption, key_of, text_of
 
 
 @dataclass
@@ -80,7 +78,7 @@ class Parents:
         use, held_back = uses[0], len(uses) - 1
         name, place = use.name, use.places[0]
         children = list(dict.fromkeys(own.draft.name for own in uses))
-        role = "cause" if use.draft.is_noisy else "parent"
+        role = use.draft.parent_word
         fault = f"{listed(children, 3)} {'have' if children[1:] else 'has'} the {role} '{name}'"
         if guess is None:
             remedy = self._remedy(use)
@@ -101,9 +99,8 @@ class Parents:
         draft, base = use.draft, split_period(use.name)[0]
         if label_key(use.name) == "cause":
             return f"for a row for each cause, title it {draft.name} (noisy-OR)"
-        if set(map(squashed, use.labels)) == set(map(squashed, draft.states)) and (
-            nearest(use.name, [draft.name], 0.4) or (not draft.is_noisy and len(draft.states) > 2)
-        ):
+        is_alike = set(map(squashed, use.labels)) == set(map(squashed, draft.states))
+        if is_alike and (nearest(use.name, [draft.name], 0.4) or len(draft.states) > 2):
             return f"for its state in the period before, head it {split_period(draft.name)[0]}[t-1]"
         if self.by_name.get(NOW) is PERIODS and any(bands_of(list(use.labels))):
             return f"head it t if it holds the periods, or add a table titled {base}"
@@ -115,7 +112,7 @@ class Parents:
             children = listed([use.draft.name for use in uses], 3)
             match = nearest(label, parent.states)
             at = parent.states.index(match) if match else len(parent.columns.states)
-            columns = parent.columns.states
+            columns = parent.columns.states or [0]
             place = parent.body.place(0, columns[min(at, len(columns) - 1)])
             remedy = f"spell '{match}' the same way in all" if match else "add it, or remove theirs"
             message = (

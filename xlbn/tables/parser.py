@@ -10,21 +10,18 @@ from xlbn.model.labels import label_key
 from xlbn.model.network import Network, cycle_message
 from xlbn.model.node import Node
 from xlbn.tables.blocks import Block, Region, blocks_in
-from xlbn.tables.causes import noisy_node
-from xlbn.tables.drafts import Draft
+from xlbn.tables.drafts import Draft, Titled, in_order
 from xlbn.tables.dynamic import PERIODS, mentions_time, notes_on_time, with_periods
 from xlbn.tables.headings import conditional_in
+from xlbn.tables.kinds.base import TableReader
 from xlbn.tables.layouts import tables_in
-from xlbn.tables.linking import linked_node
 from xlbn.tables.orientation import oriented
 from xlbn.tables.overrun import cut_tables, overrun
 from xlbn.tables.parents import Parents, report_parents_as_notes
-from xlbn.tables.priority import in_order
 from xlbn.tables.selection import is_meant_as_table, node_tables, why_skipped
 from xlbn.tables.shapes import misshapen
 from xlbn.tables.strays import report_columns_as_tables, stray_problems
 from xlbn.tables.textbook import with_truth_labels
-from xlbn.tables.titles import Titled
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Reading:
 
     network: Network | None
     problems: tuple[Problem, ...]
-    drafts: tuple[Draft, ...] = ()  # the tables as typed, in the network's order
+    drafts: tuple[TableReader, ...] = ()  # the tables as typed, in the network's order
     findings: tuple[tuple[str, str], ...] = ()  # saved in a network file, and not applied
 
     def require(self) -> Network:
@@ -92,7 +89,7 @@ def find_tables(sheets: Iterable[Region], name_of: Callable[[Block], str]) -> Re
 
 
 def _assemble(
-    drafts: Sequence[Draft],
+    drafts: Sequence[TableReader],
     blocks: Sequence[Block],
     others: Sequence[Problem],
     ranges: Sequence[Region],
@@ -134,13 +131,12 @@ def _assemble(
     return Reading(network, in_order(problems), tuple(drafts))
 
 
-def _nodes(drafts: Iterable[Draft], parents: Parents) -> list[Node]:
+def _nodes(drafts: Iterable[TableReader], parents: Parents) -> list[Node]:
     nodes: list[Node] = []
     size = 0
     for draft in drafts:
         report_parents_as_notes(draft, parents.by_name)
-        node = noisy_node(draft, parents) if draft.is_noisy else linked_node(draft, parents, size)
-        if node:
+        if node := draft.node(parents, size):
             nodes.append(node)
             size += node.table.size
     return nodes

@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 from xlbn.model.cells import Cell, number_in
-from xlbn.model.labels import label_key, label_positions
+from xlbn.model.labels import label_key
 from xlbn.model.rows import typed_rows
-from xlbn.tables.causes import sole_cause_state
 from xlbn.tables.drafts import Draft, Row
-from xlbn.tables.headings import tidied
 from xlbn.tables.parser import Reading
 
 
@@ -30,22 +28,7 @@ def row_places(reading: Reading, at: int) -> list[RowPlace]:
     if not reading.drafts:
         return [RowPlace()] * len(rows.labels)
     draft, states = reading.drafts[at], network.parent_states(node)
-
-    def spelt(label: str, own: tuple[str, ...]) -> str:
-        position = label_positions(own).get(label_key(label))
-        return label if position is None else own[position]
-
-    def labels(row: Row) -> tuple[str, ...]:
-        if not draft.is_noisy:
-            return tuple(map(spelt, row.labels, states))
-        if draft.is_leak(row):
-            return rows.labels[0]
-        cause, state = [*row.labels, ""][:2]
-        axis = list(map(label_key, draft.node_parents)).index(label_key(tidied(cause)))
-        own = states[axis]
-        return node.parents[axis], spelt(state, own) if state else own[sole_cause_state(own) or 0]
-
-    typed = {labels(row): _place(draft, row) for row in draft.rows}
+    typed = {draft.node_labels(row, node, states): _place(draft, row) for row in draft.rows}
     return [typed.get(own, RowPlace()) for own in rows.labels]
 
 

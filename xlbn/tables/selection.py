@@ -10,15 +10,17 @@ from xlbn.model.periods import is_relative
 from xlbn.tables.blocks import Block, filled, is_meant_as_number
 from xlbn.tables.drafts import Draft
 from xlbn.tables.headings import conditional_in, node_and_state, opposite, text_of
+from xlbn.tables.kinds import claim
+from xlbn.tables.kinds.base import TableReader
 from xlbn.tables.shapes import has_side_labels
 from xlbn.tables.titles import starts_with_node_label
 
 
 def is_meant_as_table(block: Block) -> bool:
-    """Whether it has numbers or, as a table of one probability, a slip in the place of that."""
+    """Whether it has numbers or, as a table of one probability, a slip there, or is claimed."""
     cells = (cell for row in block.cells for cell in row)
     numbers = (c for c in cells if isinstance(c, CellError) or number_in(c) is not None)
-    if len(list(islice(numbers, 2))) > (len(block.cells) == 1):
+    if len(list(islice(numbers, 2))) > (len(block.cells) == 1) or claim(block):
         return True
     lines = list(map(filled, block.cells[:4]))
     if len(lines[0]) == 2 and conditional_in(lines[0][0]) and is_meant_as_number(lines[0][1]):
@@ -27,8 +29,8 @@ def is_meant_as_table(block: Block) -> bool:
     return is_narrow and opposite(text_of(lines[1][0])) is not None
 
 
-def node_tables(drafts: Sequence[Draft]) -> list[Draft]:
-    by_name: dict[str, list[Draft]] = {}
+def node_tables(drafts: Sequence[TableReader]) -> list[TableReader]:
+    by_name: dict[str, list[TableReader]] = {}
     for draft in drafts:
         by_name.setdefault(label_key(draft.table.name), []).append(draft)
     chosen = [draft for draft in drafts if _is_node_table(draft, by_name)]
@@ -61,9 +63,9 @@ def _holds_probabilities(draft: Draft) -> bool:
     return fractions > 0 and 2 * (fractions + slips) > len(cells)
 
 
-def _is_node_table(draft: Draft, by_name: dict[str, list[Draft]]) -> bool:
+def _is_node_table(draft: Draft, by_name: dict[str, list[TableReader]]) -> bool:
     table = draft.table
-    if table.parent_count is not None or table.stated_parents is not None or draft.is_noisy:
+    if table.parent_count is not None or table.stated_parents is not None or table.kind:
         return True
     if starts_with_node_label(table.typed) and _holds_probabilities(draft):
         return True

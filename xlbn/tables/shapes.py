@@ -6,9 +6,8 @@ from functools import partial
 from xlbn.model.cells import is_blank
 from xlbn.model.labels import listed, shortened
 from xlbn.tables.blocks import Block, filled, has_number, is_meant_as_number
-from xlbn.tables.drafts import Draft
+from xlbn.tables.drafts import Draft, RootCause, weight
 from xlbn.tables.headings import key_of, text_of
-from xlbn.tables.priority import RootCause, weight
 from xlbn.tables.titles import starts_with_node_label
 
 
@@ -17,6 +16,7 @@ def misshapen(drafts: Sequence[Draft]) -> tuple[list[RootCause], list[Draft]]:
     problems: list[RootCause] = []
     found: list[Draft] = []
     names = {key_of(draft.name) for draft in drafts}
+    drafts = [draft for draft in drafts if draft.holds_probabilities]
     extra_headings = partial(_extra_heading_rows, names=names)
     for diagnose in (_labels_down_the_side, extra_headings, _second_table):
         faults = {d: fault for d in drafts if d not in found and (fault := diagnose(d))}

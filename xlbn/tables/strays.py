@@ -1,35 +1,28 @@
 """The account of cells that no table has read. None that could be part of a table is dropped."""
 
 from bisect import bisect_left, bisect_right
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product, takewhile
 from math import inf
 from operator import itemgetter
-from typing import cast
 
 from xlbn.model.cells import Cell, is_blank, number_in
 from xlbn.model.errors import Problem
-from xlbn.model.labels import label_key, label_positions, shortened
-from xlbn.model.rows import LEAK
-from xlbn.tables.blocks import Block, Bounds, Region, Spot, filled, is_meant_as_number
-from xlbn.tables.columns import rows_that_total
+from xlbn.model.labels import label_key, shortened
+from xlbn.tables.blocks import (
+    Block,
+    Bounds,
+    Region,
+    Spot,
+    filled,
+    is_meant_as_number,
+    rows_that_total,
+)
 from xlbn.tables.drafts import Draft
 from xlbn.tables.headings import key_of, text_of
 
 Line = Sequence[tuple[Spot, Cell]]  # the filled cells of a row or a column
-
-
-def row_labels(draft: Draft, drafts: Mapping[str, Draft]) -> Collection[str]:
-    """What a row of this table could start with."""
-    if draft.is_noisy:
-        return ChainMap({LEAK.lower(): draft}, cast(dict[str, Draft], drafts))  # with no copy
-    labels = {"*"} if draft.parents else set()
-    for axis, name in enumerate(draft.parents):
-        parent = drafts.get(label_key(name))
-        labels |= label_positions(parent.states if parent else ()).keys()
-        labels |= {label_key(row.labels[axis]) for row in draft.rows}
-    return labels - {""}
 
 
 def is_other_list(draft: Draft, labels: Collection[str], rows: Sequence[Sequence[Cell]]) -> bool:
@@ -40,7 +33,8 @@ def is_other_list(draft: Draft, labels: Collection[str], rows: Sequence[Sequence
     numbers = [[n for n in map(number_in, row[1:]) if n is not None] for row in rows]
     amounts = [bool(own) and min(map(abs, own)) > 100 for own in numbers]
     for row, has_amount in zip(rows, amounts):
-        if not has_amount and sum(map(is_meant_as_number, row)) >= len(draft.columns.states):
+        is_filled = sum(map(is_meant_as_number, row)) >= len(draft.columns.states)
+        if not draft.holds_probabilities or (is_filled and not has_amount):
             return False
     cases = [tuple(map(label_key, row.labels)) for row in draft.rows]
     starts = {case[:end] for case in cases for end in range(1, len(case) + 1)}
@@ -60,21 +54,20 @@ class _OpenTables:
         by_name: Mapping[str, Draft],
         read: Mapping[Region, Mapping[int, frozenset[int]]],
     ) -> None:
-        self.labels = {d: row_labels(d, by_name) for d in drafts if d.has_default_rows}
+        self.labels = {d: d.row_labels(by_name) for d in drafts if d.has_default_rows}
         self._by_label: dict[tuple[Region | None, bool, str], Draft] = {}
         # By range, direction and column or row: the stretch from each table to the next one.
         self._gaps: dict[tuple[Region, bool, int], list[tuple[int, float, Draft]]]
         self._gaps = defaultdict(list)
         rows = {region: sorted(own) for region, own in read.items()}
-        noisy: set[Region] = set()  # such tables all have the same labels
+        first_of_kind: dict[tuple[Region, str], Draft] = {}  # lists of parents share their labels
         for draft, labels in self.labels.items():
             region, is_flipped = draft.body.region, draft.body.is_flipped
-            if not (draft.is_noisy and region in noisy):
+            first = first_of_kind.setdefault((region, draft.table.kind), draft)
+            if draft is first or not draft.lists_parents:
                 for label in labels:
                     self._by_label.setdefault((region, is_flipped, label), draft)
                     self._by_label.setdefault((None, is_flipped, label), draft)
-            if draft.is_noisy:
-                noisy.add(region)
             self._add_gaps(draft, read[region], rows[region])
         for gaps in self._gaps.values():
             gaps.sort(key=itemgetter(0))
@@ -225,7 +218,7 @@ def _as_lost_row(
             )
         if is_row:
             what = draft.body.line
-            default = "has no effect" if draft.is_noisy else f"falls to the {what} with *"
+            default = "has no effect" if draft.lists_parents else f"falls to the {what} with *"
             return Problem(
                 block.region.place(_bounds_of([line])),
                 f"this could be a {what} of {draft.name} ({draft.table.typed.whole_place}), whose "
@@ -264,7 +257,7 @@ def report_columns_as_tables(drafts: Sequence[Draft], by_name: Mapping[str, Draf
     for draft in (d for d in drafts if len(d.table.typed.columns) == 1):
         for other in drafts:
             is_open = other.body.is_flipped and other.has_default_rows
-            if is_open and label_key(draft.name) in row_labels(other, by_name):
+            if is_open and label_key(draft.name) in other.row_labels(by_name):
                 draft.report(
                     draft.table.place,
                     f"this could be a node named {draft.name}, or a column of {other.name}; put it "

@@ -7,19 +7,20 @@ from dataclasses import replace
 from xlbn.model.cells import Cell, number_in
 from xlbn.model.labels import label_key, shortened
 from xlbn.tables.blocks import Block, filled, is_meant_as_number
+from xlbn.tables.drafts import Titled
 from xlbn.tables.headings import (
     ASIDE_HEADINGS,
     TRUTH_PAIRS,
     Conditional,
     Term,
     conditional_in,
+    is_caption,
     key_of,
     opposite,
     text_of,
     tidied,
 )
 from xlbn.tables.long_form import one_number_a_row, own_column, pivoted
-from xlbn.tables.titles import Titled, is_caption
 
 # As in P(Claim, Storm), P(Claim=yes or Storm=yes) and P(Claim!=yes).
 _COMPOUND = re.compile(r"[,;&\N{INTERSECTION}\N{UNION}\N{LOGICAL AND}\N{LOGICAL OR}]| and | or |!$")

@@ -1,14 +1,13 @@
 """Which node a block of cells is the table of."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
 from xlbn.model.cells import Cell, is_blank, number_in
-from xlbn.model.errors import Problem
 from xlbn.model.labels import label_key, shortened
 from xlbn.tables.blocks import Block, filled, has_number, is_meant_as_number
+from xlbn.tables.drafts import Titled
 from xlbn.tables.headings import (
     PROBABILITY_HEADINGS,
     STATE_HEADINGS,
@@ -19,42 +18,7 @@ from xlbn.tables.headings import (
     tidied,
     unwrapped,
 )
-
-_NOISY = re.compile(
-    r"(.*?) ?[(:,]? ?\bnoisy[- ]?(?:or|max)\b(?:[,;]? otherwise (.+?))?\)?", re.IGNORECASE
-)
-_CAPTION = re.compile(r"(table|tab\.|figure|fig\.|exhibit|cpt) ?[a-z]?\d.*", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Titled:
-    """A table without its title: headings in the first row or, flipped, the first column."""
-
-    body: Block
-    name: str
-    place: str
-    typed: Block  # the cells under the title, as they stand on the sheet
-    used: tuple[Block, ...] = ()  # cells outside the body that have been read
-    stated_parents: str | None = None  # the text after the bar in `Grass | Sprinkler, Rain`
-    description: str = ""
-    parent_count: int | None = None  # where the layout settles it, and the orientation
-    name_is_fallback: bool = False
-    is_proposition: bool = False  # headed P(Claim): its states are some spelling of yes and no
-    state_notes: tuple[tuple[str, str], ...] = ()  # from beside states that run down the side
-    problems: tuple[Problem, ...] = ()
-    harmless_state: str | None = None  # for a noisy table; empty where its title names none
-
-    @property
-    def has_title(self) -> bool:
-        return bool(self.name) and not self.name_is_fallback
-
-    def with_problem(self, place: str, message: str, is_note: bool = False) -> "Titled":
-        return replace(self, problems=(*self.problems, Problem(place, message, is_note)))
-
-
-def is_caption(title: str) -> bool:
-    """Whether this numbers a table, as in `Table 2`, where it should name a node."""
-    return _CAPTION.fullmatch(title) is not None
+from xlbn.tables.kinds import bracketed, claim, claimant
 
 
 def starts_with_node_label(block: Block) -> bool:
@@ -67,7 +31,7 @@ def starts_with_node_label(block: Block) -> bool:
 
 def titled(block: Block, fallback: str = "") -> Titled:
     """The block parted into its title and the rest. The name `fallback` serves last."""
-    start = _heading_row(block)
+    start, kind = claim(block) or (_heading_row(block), "")
     rows = range(start, len(block.cells))
     used = [c for c in range(len(block.columns)) if filled([block.cells[r][c] for r in rows])]
     body = block if not start and len(used) == len(block.columns) else block.part(rows, used)
@@ -85,13 +49,13 @@ def titled(block: Block, fallback: str = "") -> Titled:
     title, description = [*map(text_of, line.cells[0] if line else ()), "", ""][:2]
     if title.endswith(":") and starts_with_node_label(block):
         return Titled(block, "", block.place(0, 0), block)  # a label is no name
-    if in_headings and " " in title and not (_is_formal(title) or _NOISY.fullmatch(title)):
+    if in_headings and " " in title and not (_is_formal(title) or bracketed(title)):
         if label_key(title) != label_key(in_headings):
             line, title, description = None, "", ""  # a banner
-    if (noisy := _NOISY.fullmatch(title)) and noisy[1]:
-        title = noisy[1]
-    elif noisy := _NOISY.fullmatch(description):
-        description = noisy[1]
+    if (found := bracketed(title)) and found.name:
+        title = found.name
+    elif found := bracketed(description):
+        description = found.name
     name, bar, parents = unwrapped(title).partition("|")
     name = tidied(name.strip() or in_headings)
     table = Titled(
@@ -103,7 +67,8 @@ def titled(block: Block, fallback: str = "") -> Titled:
         stated_parents=parents.strip() if bar else None,
         description=description,
         name_is_fallback=bool(fallback) and not (name or given),
-        harmless_state=(noisy[2] or "") if noisy else None,
+        kind=found.reader.kind if found else kind,
+        detail=found.detail if found else "",
     )
     rivals = [other for other in lines if other is not line and len(other.columns) == 1]
     if line and rivals and not _is_formal(line.cells[0][0]):
@@ -175,4 +140,4 @@ def _is_heading_of_numbers(cell: Cell) -> bool:
 
 
 def _is_formal(cell: Cell) -> bool:
-    return "|" in text_of(cell) or conditional_in(cell) is not None
+    return "|" in text_of(cell) or bool(conditional_in(cell) or claimant(cell))

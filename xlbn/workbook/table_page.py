@@ -10,13 +10,13 @@ from xlbn.model.labels import label_key
 from xlbn.model.network import Network
 from xlbn.model.node import Node
 from xlbn.model.rows import Rows, typed_rows
-from xlbn.tables.causes import harmless_end
 from xlbn.tables.headings import (
     ASIDE_HEADINGS,
     PROBABILITY_HEADINGS,
     conditional_in,
     node_and_state,
 )
+from xlbn.tables.kinds import READERS
 from xlbn.workbook.book import LAST_COLUMN, LAST_ROW, Area, Position
 from xlbn.workbook.state_list import put_label
 from xlbn.workbook.writer import Page, Writer, cell_name
@@ -124,11 +124,9 @@ def _write_table(
 
 def title_of(network: Network, node: Node) -> str:
     """The bare name, unless the reader would need to be told more."""
-    if node.harmless:
-        kind = "noisy-OR" if len(node.states) == 2 else "noisy-MAX"
-        if harmless_end(node.states) != node.harmless:
-            kind += f", otherwise {node.states[0 if node.harmless == 'first' else -1]}"
-        return f"{node.name} ({kind})"
+    for reader in READERS:
+        if bracket := reader.bracket_for(node):
+            return f"{node.name} ({bracket})"
     is_doubtful = any(label_key(state) in network.positions for state in node.states)
     if is_doubtful or node.name.casefold().startswith(("p(", "p (", "pr(", "pr (")):
         return f"P({node.name} | {', '.join(node.parents)})"

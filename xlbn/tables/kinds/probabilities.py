@@ -1,14 +1,14 @@
-"""Reading a table's headings and rows, one way round."""
+"""Reading a column of probabilities for each state, as several kinds of table have."""
+
+from abc import abstractmethod
 
 from xlbn.model.cells import CellError, is_blank, number_in, number_text
 from xlbn.model.labels import label_key, listed, repeated_label, shortened
 from xlbn.model.totals import Total, judge_total, rescaled, unit_of
-from xlbn.tables.asides import Columns
-from xlbn.tables.blocks import Block, filled, filled_down, is_meant_as_number
-from xlbn.tables.columns import Names, rows_that_total, sort_columns
-from xlbn.tables.drafts import Draft, Row
+from xlbn.tables.asides import settle_asides
+from xlbn.tables.blocks import filled, filled_down, is_meant_as_number, rows_that_total
+from xlbn.tables.drafts import Draft, RootCause, Row
 from xlbn.tables.headings import (
-    NOTE_HEADINGS,
     PROBABILITY_HEADINGS,
     key_of,
     node_and_state,
@@ -16,58 +16,39 @@ from xlbn.tables.headings import (
     text_of,
     tidied,
 )
-from xlbn.tables.long_form import is_footnote, with_state_notes
-from xlbn.tables.priority import RootCause
-from xlbn.tables.titles import Titled
+from xlbn.tables.kinds.base import Names, TableReader
+from xlbn.tables.long_form import without_footnotes
 
 _MOST_WRONG_TOTALS_LISTED = 3  # where every row is wrong
 
 
-def draft_of(table: Titled, names: Names, flip: bool = False) -> Draft:
-    """The table read with a column per state or, with `flip`, a row per state."""
-    body = table.body if table.parent_count is not None else _without_footnotes(table.body)
-    if flip:
-        table, body = _flipped(table, body)
-    columns = sort_columns(table, body, names) if len(body.cells) > 1 else Columns()
-    draft = Draft(table, body, columns, problems=list(table.problems))
-    if not columns.states:
-        draft.report(
-            body.whole_place,
-            f"{draft.name} needs a row of headings over its probabilities; put the parents' "
-            "names and the states there, and keep other numbers outside the tables.",
-        )
-        return draft
-    _read_headings(draft)
-    before = len(draft.problems)
-    _read_rows(draft)
-    draft.problems += columns.problems
-    if draft.faults and (cause := _stray_column(draft)):
-        draft.problems[before:] = [RootCause(*cause, held_back=len(draft.problems) - before)]
-        draft.has_stray_column = True
-    return draft
+class ProbabilityReader(TableReader):
+    holds_probabilities = True
 
+    @abstractmethod
+    def parent_columns(self, names: Names) -> list[int]:
+        """The columns of the rows' labels."""
 
-def _without_footnotes(body: Block) -> Block:
-    end = len(body.cells)
-    while end > 2 and is_footnote(body, end - 1):
-        end -= 1
-    return body if end == len(body.cells) else body.part(range(end))
-
-
-def _flipped(table: Titled, body: Block) -> tuple[Titled, Block]:
-    """A column of notes would become a row. One that holds probabilities is a parent's state."""
-    notes = [
-        column
-        for column, heading in enumerate(body.cells[0])
-        if column
-        and key_of(heading) in NOTE_HEADINGS
-        and not any(0 < (number_in(cell) or 0) <= 1 for cell in body.column(column))
-    ]
-    if notes:
-        rows = range(len(body.cells))
-        table = with_state_notes(table, body.part(rows, [0, *notes]))
-        body = body.part(rows, [c for c in range(len(body.columns)) if c not in notes])
-    return table, body.flipped()
+    def read(self, names: Names) -> None:
+        if self.table.parent_count is None and not self.body.is_flipped:
+            self.body = without_footnotes(self.body)
+        if len(self.body.cells) > 1:
+            self.columns.parents = self.parent_columns(names)
+            settle_asides(self)
+        if not self.columns.states:
+            self.report(
+                self.body.whole_place,
+                f"{self.name} needs a row of headings over its probabilities; put the parents' "
+                "names and the states there, and keep other numbers outside the tables.",
+            )
+            return
+        _read_headings(self)
+        before = len(self.problems)
+        _read_rows(self)
+        self.problems += self.columns.problems
+        if self.faults and (cause := _stray_column(self)):
+            self.problems[before:] = [RootCause(*cause, held_back=len(self.problems) - before)]
+            self.has_stray_column = True
 
 
 def _read_headings(draft: Draft) -> None:
@@ -97,11 +78,8 @@ def _read_headings(draft: Draft) -> None:
     for kind, labels in (("state", draft.states), ("parent", draft.parents)):
         if repeated := repeated_label(filter(None, labels)):
             draft.report(place, f"{draft.name} has the {kind} '{repeated}' twice; change one.")
-    if (
-        stated is not None
-        and not draft.is_noisy
-        and _parts(stated) != _parts(",".join(draft.parents))
-    ):
+    is_stated = stated is not None and not draft.lists_parents
+    if is_stated and _parts(stated or "") != _parts(",".join(draft.parents)):
         source = "the title" if draft.table.used else "the heading"
         draft.report(
             draft.table.place,
@@ -129,8 +107,8 @@ def _read_rows(draft: Draft) -> None:
     labels = {column: filled_down(body.column(column)) for column in columns.parents}
     for at in range(1, len(body.cells)):
         texts = [
-            ""  # the leak has no state
-            if draft.is_noisy and c == 1 and is_blank(body.cells[at][c])
+            ""  # a listed parent may go without its state
+            if draft.lists_parents and c == 1 and is_blank(body.cells[at][c])
             else draft.label(labels[c][at - 1], at, c, "A parent's state")
             for c in columns.parents
         ]

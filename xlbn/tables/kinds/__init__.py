@@ -1,0 +1,54 @@
+"""A reader for each kind of table, and which of them a block of cells is for."""
+
+import re
+from typing import NamedTuple
+
+from xlbn.model.cells import Cell
+from xlbn.tables.blocks import Block, filled
+from xlbn.tables.drafts import Titled
+from xlbn.tables.headings import text_of
+from xlbn.tables.kinds.base import Names, TableReader
+from xlbn.tables.kinds.noisy_max import NoisyMaxReader
+from xlbn.tables.kinds.tabular import TabularReader
+
+READERS: list[type[TableReader]] = [NoisyMaxReader, TabularReader]  # the first that fits wins
+
+_MOST_TITLE_ROWS = 4  # with banners
+
+
+class Bracketed(NamedTuple):
+    name: str
+    reader: type[TableReader]
+    detail: str = ""
+
+
+def bracketed(text: str) -> Bracketed | None:
+    """The parts of `Name (kind, detail)`."""
+    for reader in READERS:
+        pattern = rf"(.*?) ?{reader.opening}{reader.bracket}\)?"
+        if reader.bracket and (match := re.fullmatch(pattern, text, re.IGNORECASE)):
+            return Bracketed(match[1], reader, *match.groups("")[1:])
+    return None
+
+
+def claimant(title: Cell) -> type[TableReader] | None:
+    """The reader that this title names, if its cells are not probabilities."""
+    found = bracketed(text_of(title))
+    return found.reader if found and not found.reader.holds_probabilities else None
+
+
+def claim(block: Block) -> tuple[int, str] | None:
+    """The row of headings and the kind, for a table that has no probabilities to be known by."""
+    above = block.line_above.cells[0] if block.line_above else ()
+    for row, title in enumerate([above, *block.cells[:-1][:_MOST_TITLE_ROWS]]):
+        marked = (reader for reader in READERS if reader.is_marked(block.cells[row:]))
+        if reader := next(filter(None, [*map(claimant, filled(title)[:2]), *marked]), None):
+            return row, reader.kind
+    return None
+
+
+def draft_of(table: Titled, names: Names) -> TableReader:
+    reader = next(reader for reader in READERS if reader.kind == table.kind)
+    draft = reader(table, table.body, problems=list(table.problems))
+    draft.read(names)
+    return draft

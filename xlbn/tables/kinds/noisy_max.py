@@ -1,0 +1,146 @@
+"""Noisy-OR and noisy-MAX tables, which have a row for each cause and one for the leak."""
+
+from collections import ChainMap
+from collections.abc import Collection, Mapping, Sequence
+from typing import cast
+
+import numpy as np
+
+from xlbn.model.cells import number_in
+from xlbn.model.labels import label_key, label_positions, spelt_as
+from xlbn.model.node import Node
+from xlbn.model.noisy import Harmless, cause_rows, harmless_row
+from xlbn.model.rows import LEAK
+from xlbn.tables.drafts import Draft, Row
+from xlbn.tables.dynamic import PERIODS
+from xlbn.tables.headings import tidied
+from xlbn.tables.kinds.base import Names
+from xlbn.tables.kinds.probabilities import ProbabilityReader
+from xlbn.tables.linking import parent_name
+from xlbn.tables.parents import Parents
+
+_HARMLESS_LABELS = {"no", "n", "false", "0", "none", "absent", "nil"}
+
+
+class NoisyMaxReader(ProbabilityReader):
+    kind = "noisy-MAX"
+    bracket = r"noisy[- ]?(?:or|max)\b(?:[,;]? otherwise (.+?))?"
+    opening = r"[(:,]? ?\b"  # no ordinary name ends in these words, so the brackets are optional
+    lists_parents = True
+    parent_word = "cause"
+
+    @staticmethod
+    def bracket_for(node: Node) -> str:
+        if not node.harmless:
+            return ""
+        kind = "noisy-OR" if len(node.states) == 2 else "noisy-MAX"
+        state = node.states[0 if node.harmless == "first" else -1]
+        return kind if _harmless_end(node.states) == node.harmless else f"{kind}, otherwise {state}"
+
+    def parent_columns(self, names: Names) -> list[int]:
+        return [0, 1] if self.body.keys[1:2] == ["state"] else [0]
+
+    @property
+    def node_parents(self) -> list[str]:
+        causes = (tidied(row.labels[0]) for row in self.rows if not _is_leak(row))
+        return list({label_key(cause): cause for cause in causes}.values())
+
+    def row_labels(self, drafts: Mapping[str, Draft]) -> Collection[str]:
+        return ChainMap[str, Draft]({LEAK.lower(): self}, cast(dict[str, Draft], drafts))  # no copy
+
+    def row_name(self, labels: list[str]) -> str:
+        given = "=".join(filter(None, labels))
+        return f"{self.name} given {given}" if given else self.name
+
+    def node_labels(self, row: Row, node: Node, states: Sequence[Sequence[str]]) -> tuple[str, ...]:
+        if _is_leak(row):
+            return LEAK, ""
+        cause, state = [*row.labels, ""][:2]
+        axis = list(map(label_key, self.node_parents)).index(label_key(tidied(cause)))
+        own = states[axis]
+        return node.parents[axis], spelt_as(state or own[_sole_cause_state(own) or 0], own)
+
+    def node(self, parents: Parents, room: int) -> Node | None:
+        if not self.states:
+            return None
+        harmless = _harmless(self)
+        causes: dict[str, tuple[str, Draft]] = {}
+        for row in self.rows:
+            name = tidied(row.labels[0])
+            if not _is_leak(row) and label_key(name) not in causes:
+                place = self.body.place(row.at, 0)
+                parent = parents.table_of(self, name, place, [])
+                if parent is PERIODS:
+                    self.report(place, "a period cannot be a cause; remove it.")
+                elif parent and parent.states:
+                    causes[label_key(name)] = name, parent
+        spans = cause_rows([len(parent.states) for _, parent in causes.values()])
+        starts = {key: span.start for key, span in zip(causes, spans)}
+        rows: dict[int, Row] = {}
+        is_matched = True
+        for row in self.rows:
+            at: int | None = 0
+            if not _is_leak(row):
+                key = label_key(tidied(row.labels[0]))
+                state = _cause_state(self, row, causes[key][1], parents) if key in causes else None
+                is_matched &= state is not None
+                at = None if state is None else starts[key] + state
+            if at is not None and (first := rows.setdefault(at, row)) is not row:
+                self.report_twice(row, first)
+        if 0 not in rows and is_matched:
+            self.report(
+                self.body.whole_place,
+                f"{self.name} has no row for what happens without any cause; add one named "
+                f"{LEAK}, with no state.",
+            )
+        if self.faults or not is_matched:
+            return None
+        height = spans[-1].stop if spans else 1
+        table = np.tile(harmless_row(len(self.states), harmless), (height, 1))
+        table[list(rows)] = [row.probabilities for row in rows.values()]
+        names = tuple(parent_name(name, parent) for name, parent in causes.values())
+        return Node(self.name, (*self.states,), names, table, self.table.description, (), harmless)
+
+
+def _is_leak(row: Row) -> bool:
+    return label_key(row.labels[0]) == LEAK.lower() and not any(row.labels[1:])
+
+
+def _harmless_end(states: Sequence[str], named: str = "") -> Harmless:
+    """Which end of these states means that nothing happened, where their labels tell."""
+    wanted = {label_key(named)} if named else _HARMLESS_LABELS
+    first, last = (label_key(states[at]) in wanted for at in (0, -1))
+    return "" if first == last else "first" if first else "last"
+
+
+def _sole_cause_state(states: Sequence[str]) -> int | None:
+    """The state of a yes/no node that has an effect."""
+    return {"first": 1, "last": 0}.get(_harmless_end(states)) if len(states) == 2 else None
+
+
+def _harmless(draft: Draft) -> Harmless:
+    harmless = _harmless_end(draft.states, draft.table.detail)
+    if not harmless:
+        draft.report(
+            draft.table.place,
+            f"{draft.name} needs its states in order of severity, with the harmless one first or "
+            f"last; name that one in the title, as in {draft.name} (noisy-MAX, otherwise "
+            f"{draft.states[0]}).",
+        )
+    sizes = [size for size in map(number_in, draft.states) if size is not None]
+    if len(sizes) == len(draft.states) and sorted(sizes) not in (sizes, sizes[::-1]):
+        draft.report(draft.table.place, f"the states of {draft.name} are out of order; sort them.")
+    return harmless
+
+
+def _cause_state(draft: Draft, row: Row, parent: Draft, parents: Parents) -> int | None:
+    cause, state = [*row.labels, ""][:2]
+    place = draft.body.place(row.at, 0, len(row.labels) - 1)
+    if state:
+        position = label_positions(parent.states).get(label_key(state))
+        if position is None and parent.has_sure_states:
+            parents.add_stranger(draft, parent, state, [place])
+    elif (position := _sole_cause_state(parent.states)) is None:
+        message = f"which state of {cause} is a cause of {draft.name}? Put it in a column State."
+        draft.report(place, message)
+    return position

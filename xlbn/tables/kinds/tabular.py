@@ -1,0 +1,83 @@
+"""Conditional probability tables, which have a row for each combination of the parents' states."""
+
+import numpy as np
+
+from xlbn.model.cells import CellError, number_in
+from xlbn.model.labels import label_key
+from xlbn.model.node import Node
+from xlbn.model.periods import is_relative
+from xlbn.tables.blocks import Numbers, filled, filled_down, rows_that_total
+from xlbn.tables.drafts import Draft
+from xlbn.tables.headings import is_aside, key_of, text_of
+from xlbn.tables.kinds.base import Names
+from xlbn.tables.kinds.probabilities import ProbabilityReader
+from xlbn.tables.linking import linked
+from xlbn.tables.parents import Parents
+
+_MOST_STATES_DOWN_THE_SIDE = 2000
+
+
+class TabularReader(ProbabilityReader):
+    kind = ""
+
+    @property
+    def can_flip(self) -> bool:
+        is_short = len(self.table.body.cells) < _MOST_STATES_DOWN_THE_SIDE
+        return self.table.parent_count is None and is_short
+
+    def node(self, parents: Parents, room: int) -> Node | None:
+        if (links := linked(self, parents, room)) is None:
+            return None
+        names, serving, patterns, periods = links
+        table = np.array([row.probabilities for row in self.rows])[serving]
+        description = self.table.description
+        return Node(self.name, (*self.states,), names, table, description, patterns, "", periods)
+
+    def parent_columns(self, names: Names) -> list[int]:
+        if self.table.parent_count is not None:
+            return list(range(self.table.parent_count))
+        body, keys = self.body, self.body.keys
+        aside = {column for column, cell in enumerate(body.cells[0]) if is_aside(cell)}
+        numbers: list[Numbers] = [list(map(number_in, body.column(c))) for c in range(len(keys))]
+        parents: list[int] = []
+        for column, key in enumerate(keys[:-1]):
+            if column in aside and key not in names and (key or len(body.cells) == 2):
+                continue
+            # Total may be a state, so the later columns are totalled with and without such ones.
+            later = range(column + 1, len(keys))
+            plain = [numbers[c] for c in later if c not in aside]
+            choices = [plain, *([*plain, numbers[c]] for c in later if c in aside)]
+            if not _is_parent(self, column, parents, choices, names):
+                break
+            parents.append(column)
+        return parents
+
+
+def _is_parent(
+    draft: Draft, column: int, parents: list[int], choices: list[list[Numbers]], names: Names
+) -> bool:
+    table, body, key = draft.table, draft.body, key_of(draft.body.cells[0][column])
+    if is_relative(key):
+        return True
+    cells = filled(body.column(column))
+    words = [c for c in cells if number_in(c) is None and not isinstance(c, CellError)]
+    is_node = key in names and key != label_key(table.name)
+    if words and (is_node or len(body.cells) > 2 or "*" in words or rows_that_total(choices[0])):
+        if 2 * len(words) > len(cells) or "*" in words:
+            return True
+    if table.stated_parents is not None and key in map(label_key, table.stated_parents.split(",")):
+        return key not in [label_key(text_of(body.cells[0][c])) for c in parents]
+    # Numbers under a node's name may be its states, or the probabilities of a namesake state.
+    labels = zip(*(filled_down(body.column(parent)) for parent in parents))
+    rows_differ = max(len(set(labels)), 1) == len(body.cells) - 1
+    if not is_node and rows_differ:
+        return False
+    own = [number_in(cell) for cell in body.column(column)]
+    with_it = max(rows_that_total([own, *later]) for later in choices)
+    without = rows_that_total(choices[0])
+    if not is_node:
+        whole = all(number % 1 == 0 for number in own if number is not None)
+        return whole and (without > with_it or bool(words))
+    if not rows_differ or with_it != without:
+        return not rows_differ or without > with_it
+    return all(label_key(text_of(cell)) in names[key] for cell in cells)
