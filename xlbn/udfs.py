@@ -3,13 +3,13 @@
 xlwings' wrappers cannot return an Excel error, so a failure is a line that starts with #.
 """
 
-import inspect
 from collections.abc import Callable
+from inspect import Parameter, Signature
 from typing import Any
 
 import xlwings
 
-from xlbn.functions import FUNCTIONS, Function, call
+from xlbn.functions import FUNCTIONS, Argument, Function, call
 from xlbn.hosts.excel.values import grid_from_xlwings
 from xlbn.model.cells import Cell, CellError
 from xlbn.model.labels import shortened
@@ -22,27 +22,21 @@ def _shown(cell: Cell) -> Cell:
     return cell
 
 
+def _parameter(argument: Argument) -> Parameter:
+    if argument.repeats:
+        return Parameter(argument.name, Parameter.VAR_POSITIONAL)
+    default = None if argument.is_optional else Parameter.empty
+    return Parameter(argument.name, Parameter.POSITIONAL_OR_KEYWORD, default=default)
+
+
 def _exposed(function: Function) -> Callable[..., Any]:
     def wrapper(*values: Any) -> list[list[Cell]]:
         result = call(function.name, [grid_from_xlwings(value) for value in values])
         return [[_shown(cell) for cell in row] for row in result]
 
-    parameter = inspect.Parameter
-    signature = inspect.Signature(
-        [
-            parameter(argument.name, parameter.VAR_POSITIONAL)
-            if argument.repeats
-            else parameter(
-                argument.name,
-                parameter.POSITIONAL_OR_KEYWORD,
-                default=None if argument.is_optional else parameter.empty,
-            )
-            for argument in function.arguments
-        ]
-    )
     wrapper.__name__, wrapper.__doc__ = function.name, function.summary
     wrapper.__annotations__ = {}  # xlwings would take hints for converters
-    vars(wrapper)["__signature__"] = signature
+    vars(wrapper)["__signature__"] = Signature(list(map(_parameter, function.arguments)))
     exposed: Callable[..., Any] = wrapper
     for argument in function.arguments:
         # Without err_to_str an error cell arrives as None, and would read as "not known".

@@ -25,7 +25,7 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from xlbn.cases.columns import Texts, blank_cells, holds_any, matching, replaced
-from xlbn.cases.marks import Survey
+from xlbn.cases.decimal_marks import Survey
 from xlbn.cases.table import (
     HEAD_ROWS,
     CaseFile,
@@ -289,13 +289,11 @@ def _fault(cells: Any, layout: _Layout) -> str:
     is_shifted = len(cells) > max(layout.fields, layout.width) and _SPLIT_NUMBER.search(
         layout.delimiter.join(cells)
     )
-    if not (has_surplus or is_shifted) and (
-        len(cells) >= layout.width or not "".join(cells).strip()
-    ):
+    is_short = len(cells) < layout.width and "".join(cells).strip()
+    if not (has_surplus or is_shifted or is_short):
         return ""
+    beyond = f" Beyond the last heading is: {layout.delimiter.join(surplus)}" * has_surplus
     return (
         f"The line has {len(cells)} fields under {layout.width} headings; check its separators "
-        "and quotes."
-        + f" Beyond the last heading is: {layout.delimiter.join(surplus)}"
-        * has_surplus
+        f"and quotes.{beyond}"
     )

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xlbn.cases.columns import Cells, as_list, distinct, flags_of, kept, simplified
-from xlbn.cases.marks import numbers_in
+from xlbn.cases.decimal_marks import numbers_in
 from xlbn.cases.reading import CaseReader
 from xlbn.cases.table import Part
 from xlbn.model.cases import Cases, Column, FindingReader, column_of, column_of_numbers

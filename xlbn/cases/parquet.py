@@ -16,9 +16,8 @@ _PART_ROWS, _PART_CELLS = 100_000, 2_000_000
 
 
 def read_parquet(path: Path) -> CaseFile:
-    path.open(
-        "rb"
-    ).close()  # Python names the cause of a missing or locked file, and Arrow does not
+    # Python names the cause of a missing or locked file, and Arrow does not.
+    path.open("rb").close()
     with _opened(path) as file:
         schema, count = file.schema_arrow, file.metadata.num_rows
 

@@ -23,7 +23,7 @@ from xlbn.cases.columns import (
     replaced,
     texts_in,
 )
-from xlbn.cases.marks import Survey, Verdict, respelt, stated_mark
+from xlbn.cases.decimal_marks import Survey, Verdict, respelt, stated_mark
 from xlbn.cases.table import CaseFile, IsWanted, Part, Parts
 from xlbn.model.cases import Flags
 from xlbn.model.cells import is_blank, quantity_in

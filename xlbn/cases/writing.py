@@ -30,6 +30,7 @@ from xlbn.cases.table import Dialect
 from xlbn.model.cells import is_blank
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.labels import label_text
+from xlbn.model.text import CELL_LIMIT
 from xlbn.workbook.book import LAST_COLUMN, LAST_ROW
 
 Write = Callable[[Sequence[Cells]], None]  # takes some rows, as a column for each heading
@@ -38,7 +39,6 @@ _PLAIN_NUMBER = re.compile(
     r"-?(0|[1-9]\d{0,14}|[1-9]\d{0,2}((,\d{3}){2,4}|,\d{3}(?=\.)))(\.\d{1,15})?"
 )
 _HARMLESS = r"^(-|[-+][\d.,' ]*\d[.,]?([eE][-+]?\d+)? ?%?\s*)$"
-_MOST_IN_A_CELL = 32_767
 
 
 def check_ending(path: Path) -> None:
@@ -174,9 +174,9 @@ def _cell(value: Any) -> Any:
     )
     if value is None or is_exact:
         return value
-    if len(text := str(value)) > _MOST_IN_A_CELL:
+    if len(text := str(value)) > CELL_LIMIT:
         raise TooLargeError(
-            f"A cell holds {_MOST_IN_A_CELL:,} characters, and '{text[:20]}...' has more; "
+            f"A cell holds {CELL_LIMIT:,} characters, and '{text[:20]}...' has more; "
             "write a .csv or .parquet file."
         )
     return text

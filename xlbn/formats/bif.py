@@ -8,17 +8,16 @@ from itertools import product
 import numpy as np
 
 from xlbn.formats.declared import Declarations, Declared, digits, numbers_in, position_in
-from xlbn.formats.tokens import Tokens, label_of, quoted, unquoted
+from xlbn.formats.tokens import C_COMMENT, Tokens, label_of, quoted, unquoted
 from xlbn.model.errors import InputError
 from xlbn.model.network import Network
 
-_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _SIGNS = "{}()[];,|"
 _BARE = re.compile(r"[\w.+<>=-]+")
 
 
 def read(data: bytes) -> Declarations:
-    tokens, nodes = Tokens(data, _COMMENT, _SIGNS), Declarations()
+    tokens, nodes = Tokens(data, C_COMMENT, _SIGNS), Declarations()
     while tokens.next:
         if tokens.take("network"):
             tokens.skip_to("{")
@@ -105,9 +104,7 @@ def _family(tokens: Tokens, nodes: Declarations) -> Declared:
         raise tokens.error("a node and its parents, in brackets,")
     family = ["," if token.strip() == "|" else token for token in family]
     name, *parents = _labels(family, lambda names: all(n in nodes for n in names)) or [""]
-    node = nodes[name]
-    if node.numbers is not None:
-        raise InputError(f"{node.name} has two tables; remove one.")
+    node = nodes.without_table(name)
     node.parents = parents
     return node
 
@@ -161,11 +158,8 @@ def write(network: Network) -> str:
     lines = ["network unknown {", "}"]
     for node in network.nodes:
         states = ", ".join(map(_word, node.states))
-        lines += [
-            f"variable {_word(node.name)} {{",
-            f"  type discrete [ {len(node.states)} ] {{ {states} }};",
-            "}",
-        ]
+        lines.append(f"variable {_word(node.name)} {{")
+        lines += [f"  type discrete [ {len(node.states)} ] {{ {states} }};", "}"]
     for node in network.nodes:
         given = " | " * bool(node.parents) + ", ".join(map(_word, node.parents))
         lines.append(f"probability ( {_word(node.name)}{given} ) {{")

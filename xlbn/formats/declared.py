@@ -83,6 +83,12 @@ class Declarations(dict[str, Declared]):
         if self.refused:
             raise ProblemsError(self.refused)
 
+    def without_table(self, name: str) -> Declared:
+        """The node whose table is about to be read."""
+        if (node := self[name]).numbers is not None or node.is_open:
+            raise InputError(f"{node.name} has two tables; remove one.")
+        return node
+
     def shape(self, node: Declared) -> tuple[int, ...]:
         shape = (*(len(self[parent].states) for parent in node.parents), len(node.states))
         if len(node.parents) > MAX_PARENTS:
@@ -158,9 +164,8 @@ class Declarations(dict[str, Declared]):
             where = ""
             if len(open_rows) < count:
                 where = f" given {self._given(node, open_rows[0])}"
-                where += f", nor in {counted(len(open_rows) - 1, 'more row')}" * (
-                    len(open_rows) > 1
-                )
+                if more := len(open_rows) - 1:
+                    where += f", nor in {counted(more, 'more row')}"
             message = (
                 f"the file has no probabilities{where}, so its states are taken as equally likely "
                 f"{'there ' * bool(where)}(uniform); fill them in if they matter."
@@ -179,16 +184,11 @@ class Declarations(dict[str, Declared]):
                 totals += [f"{sum(row):.8g}"] * (verdict is not Total.EXACT)
                 rows[number] = rescaled(row)
                 continue
-            labels = self._given(node, number)
-            fault = (
-                "has no row"
-                if all(map(math.isnan, row))
-                else f"reads {listed(list(map(str, row)))}"
-            )
-            message = (
-                f"{'given ' * bool(labels)}{labels} it {fault}; give probabilities that total 1."
-            )
-            problems.append(Problem(node.name, message.strip()))
+            given = f"given {self._given(node, number)} " if node.parents else ""
+            cells = listed(list(map(str, row)))
+            fault = "has no row" if all(map(math.isnan, row)) else f"reads {cells}"
+            message = f"{given}it {fault}; give probabilities that total 1."
+            problems.append(Problem(node.name, message))
         if totals:
             message = f"rows that add up to {listed(list(dict.fromkeys(totals)), 4)} are rescaled."
             problems.append(Problem(node.name, message, is_note=True))

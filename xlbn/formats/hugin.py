@@ -76,8 +76,7 @@ def _potential(tokens: Tokens, nodes: Declarations, names: dict[str, str]) -> No
     fields = _fields(tokens)
     if any(problem.place == node.name for problem in nodes.refused):
         return
-    if node.numbers is not None or node.is_open:
-        raise InputError(f"{node.name} has two tables; remove one.")
+    node = nodes.without_table(node.name)
     if fields.get("data"):
         node.numbers = numbers_in(fields["data"], node.name)
     elif "model_data" in fields:
@@ -99,19 +98,12 @@ def write(network: Network) -> str:
     ids = dict(zip(network.names, identifiers(network.names, "Node_")))
     lines = ["net", "{", "}"]
     for node in network.nodes:
-        lines += [
-            f"node {ids[node.name]}",
-            "{",
-            f"  states = ({' '.join(map(quoted, node.states))});",
-        ]
+        lines += [f"node {ids[node.name]}", "{"]
+        lines.append(f"  states = ({' '.join(map(quoted, node.states))});")
         lines.append(f"  label = {quoted(node.description or node.name)};")
         lines += [f"  xlbn_name = {quoted(node.name)};"] * (ids[node.name] != node.name) + ["}"]
     for node in network.nodes:
         given = " | " * bool(node.parents) + " ".join(ids[network[p].name] for p in node.parents)
-        lines += [
-            f"potential ({ids[node.name]}{given})",
-            "{",
-            f"  data = {nested(node.table, ' ')};",
-            "}",
-        ]
+        lines.append(f"potential ({ids[node.name]}{given})")
+        lines += ["{", f"  data = {nested(node.table, ' ')};", "}"]
     return "\n".join(lines) + "\n"

@@ -4,11 +4,10 @@ from contextlib import suppress
 
 from xlbn.formats.declared import Declarations, Declared, identifiers, numbers_in
 from xlbn.formats.hugin import bands_between, nested
-from xlbn.formats.tokens import Tokens, quoted
+from xlbn.formats.tokens import C_COMMENT, Tokens, quoted
 from xlbn.model.errors import InputError, Problem
 from xlbn.model.network import Network
 
-_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _READ = {"kind", "discrete", "states", "statetitles", "levels", "numstates", "parents"}
 _READ |= {"probs", "functable", "title", "delays", "xlbn_name"}
 _ONLY_IN_NODES = {"probs", "functable", "parents"}
@@ -20,7 +19,7 @@ Fields = dict[str, list[str]]
 
 
 def read(data: bytes) -> Declarations:
-    tokens, nodes = Tokens(data, _COMMENT, "{}();,="), Declarations()
+    tokens, nodes = Tokens(data, C_COMMENT, "{}();,="), Declarations()
     tokens.expect("bnet")
     tokens.word()
     found: list[tuple[str, Fields]] = []
@@ -162,12 +161,8 @@ def write(network: Network) -> str:
     lines = ["// ~->[DNET-1]->~", "", "bnet Network {"]
     for node in map(network.nodes.__getitem__, network.structure.order):
         states = identifiers(node.states, "State_", _LONGEST_NAME)
-        lines += [
-            f"node {ids[node.name]} {{",
-            "  kind = NATURE;",
-            "  discrete = TRUE;",
-            "  chance = CHANCE;",
-        ]
+        lines.append(f"node {ids[node.name]} {{")
+        lines += ["  kind = NATURE;", "  discrete = TRUE;", "  chance = CHANCE;"]
         lines.append(f"  states = ({', '.join(states)});")
         lines.append(f"  parents = ({', '.join(ids[network[p].name] for p in node.parents)});")
         lines.append(f"  probs =\n    {nested(node.table, ', ')};")

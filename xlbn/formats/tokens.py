@@ -7,6 +7,7 @@ from xlbn.formats.declared import NOT_TEXT, NOT_UTF8
 from xlbn.model.errors import InputError
 from xlbn.model.labels import shortened
 
+C_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _ESCAPE = re.compile(r"\\(\r?\n\s*|.)", re.DOTALL)
 _CLOSING = {"(": ")", "{": "}", "[": "]"}
 
@@ -67,12 +68,11 @@ class Tokens:
         return InputError(f"line {self.line} gives '{key}' a second time; remove one.")
 
     def error(self, wanted: str) -> InputError:
-        line = self.line
         if NOT_TEXT.search(self.next):
-            return InputError(f"line {line} {NOT_UTF8}")
+            return InputError(f"line {self.line} {NOT_UTF8}")
         found = f"'{shortened(self.next)}'" if self.next else "the end of the file"
         return InputError(
-            f"line {line} has {found} where {wanted} should be; check the file there."
+            f"line {self.line} has {found} where {wanted} should be; check the file there."
         )
 
     def take(self, sign: str) -> bool:

@@ -4,7 +4,6 @@ from xml.etree.ElementTree import Element
 
 from xlbn.formats.declared import Declarations, digits, numbers_in
 from xlbn.formats.markup import add, document, root_of, text_of
-from xlbn.model.errors import InputError
 from xlbn.model.network import Network
 
 
@@ -18,9 +17,7 @@ def read(data: bytes) -> Declarations:
         for own in variable.findall("property"):
             node.observe(own.text or "")
     for definition in (*root.iter("definition"), *root.iter("probability")):
-        node = nodes[text_of(definition, "for")]
-        if node.numbers is not None:
-            raise InputError(f"{node.name} has two tables; remove one.")
+        node = nodes.without_table(text_of(definition, "for"))
         node.parents = [(given.text or "").strip() for given in definition.findall("given")]
         node.numbers = numbers_in(text_of(definition, "table").split(), node.name)
     return nodes

@@ -20,11 +20,11 @@ from xlbn.recalc.typed_values import InputCell
 from xlbn.recalc.unlisted_states import model_at, unlisted_states
 from xlbn.recalc.values_only import keep_values_only
 from xlbn.workbook.book import Address, Area, Book, Formula, Kind
-from xlbn.workbook.files import PathLike, check_output, new_file
+from xlbn.workbook.files import PathLike, check_output, new_file, rewrite_parts
 from xlbn.workbook.model_book import MODEL_CELL
 from xlbn.workbook.patch import SheetChanges, storable, write_patched
 from xlbn.workbook.reader import read_book
-from xlbn.workbook.writer import Writer, replace_fingerprint
+from xlbn.workbook.writer import Writer
 
 
 class RefusedError(ProblemsError):
@@ -258,8 +258,13 @@ def calculated_book(
                     f"or noisy, or write a network file. {cause}"
                 )
             # The workbook tells later edits by its fingerprint, so that must be the sheet's own.
-            if (written := fingerprint(holding)) != (found := fingerprint(stored)):
-                replace_fingerprint(draft, written, found)
+            old, new = fingerprint(holding).encode(), fingerprint(stored).encode()
+
+            def restated(name: str, data: bytes) -> bytes:
+                return data.replace(old, new) if name.endswith(".xml") else data
+
+            if old != new:
+                rewrite_parts(draft, draft, restated)
                 session, result = _calculated(draft, writer)
         session.save(result, draft)
 

@@ -14,9 +14,9 @@ from xlbn.model.cases import UnclearNumber
 from xlbn.model.cells import Cell, CellError, number_text, quantity_in
 from xlbn.model.errors import InputError
 from xlbn.model.labels import label_key
+from xlbn.model.text import CELL_LIMIT
 from xlbn.workbook.book import Address, Book
 
-_MOST_CHARACTERS = 32_767
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _REGIONAL_DATE = re.compile(r"\d\d?([-/.])\d\d?\1(\d\d|\d{4})( .*:.*)?")
 _CODE = re.compile(r"0\d+|\d{16,}")  # labels, which a number would not keep
@@ -41,7 +41,7 @@ class InputCell:
             raise InputError(value.reason)
         if isinstance(value, CellError):
             raise InputError(f"The value for {self.cell} is {value.code}; fix it or clear it.")
-        if isinstance(value, str) and len(value) <= _MOST_CHARACTERS:
+        if isinstance(value, str) and len(value) <= CELL_LIMIT:
             value = self._typed(value)
             if isinstance(value, str):
                 return value or None

@@ -1,14 +1,13 @@
 """Taking out of a calculated workbook all that could change its values or need the add-in."""
 
 import re
-import zipfile
 from collections.abc import Collection
 from html import unescape
-from io import BytesIO
 from pathlib import Path
 
 from xlbn.functions import FUNCTIONS
 from xlbn.workbook.book import Book
+from xlbn.workbook.files import rewrite_parts
 from xlbn.workbook.patch import without_chain
 
 _CALL = re.compile(rf"(?<![^\W_])(?:{'|'.join(FUNCTIONS)})\s*\(", re.IGNORECASE)
@@ -40,25 +39,22 @@ def keep_values_only(book: Book, path: Path) -> None:
     """`path` is a copy of `book` that has its fresh values, and is rewritten."""
     sheets = {sheet.part for sheet in book.sheets.values()}
     names = _names_that_call(book)
-    with (
-        zipfile.ZipFile(BytesIO(path.read_bytes())) as source,
-        zipfile.ZipFile(path, "w") as copy,
-    ):
-        for part in source.infolist():
-            name, data = part.filename, source.read(part)
-            if name.endswith("/calcChain.xml"):
-                continue
-            xml = data.decode(errors="surrogateescape") if name.endswith(".xml") else ""
-            if name in sheets:
-                xml = _DATA.sub(lambda cells: _CELL.sub(_constant, cells[0]), xml, count=1)
-            if name in sheets or name == book.part:
-                xml = _without_calls(xml, names)
-            elif _TABLE_PART.search(name):
-                xml = _without("totalsRowFunction", _COLUMN_FORMULA.sub("", xml))
-            elif _REFRESHED_PART.search(name):
-                xml = _without("refreshOnLoad|interval", xml)
-            data = xml.encode(errors="surrogateescape") or data
-            copy.writestr(part, without_chain(name, data))
+
+    def edit(name: str, data: bytes) -> bytes | None:
+        if name.endswith("/calcChain.xml"):
+            return None
+        xml = data.decode(errors="surrogateescape") if name.endswith(".xml") else ""
+        if name in sheets:
+            xml = _DATA.sub(lambda cells: _CELL.sub(_constant, cells[0]), xml, count=1)
+        if name in sheets or name == book.part:
+            xml = _without_calls(xml, names)
+        elif _TABLE_PART.search(name):
+            xml = _without("totalsRowFunction", _COLUMN_FORMULA.sub("", xml))
+        elif _REFRESHED_PART.search(name):
+            xml = _without("refreshOnLoad|interval", xml)
+        return without_chain(name, xml.encode(errors="surrogateescape") or data)
+
+    rewrite_parts(path, path, edit)
 
 
 def _without(attributes: str, xml: str) -> str:

@@ -7,8 +7,10 @@ import secrets
 import shutil
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 from xlbn.model.errors import InputError
@@ -57,10 +59,8 @@ def explained(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         missing = path if os.path.isdir(path.parent) else f"The folder {path.parent}"
         raise InputError(f"{missing} does not exist; check the path.") from None
-    except IsADirectoryError:
-        raise InputError(f"{path} is a folder; give a file's name.") from None
-    except PermissionError:
-        if os.path.isdir(path):  # as Windows reports it
+    except (IsADirectoryError, PermissionError) as error:
+        if isinstance(error, IsADirectoryError) or os.path.isdir(path):  # Windows gives the latter
             raise InputError(f"{path} is a folder; give a file's name.") from None
         raise InputError(
             f"{path} is locked or protected; close it in Excel, or use another name."
@@ -118,6 +118,14 @@ def new_file(path: Path, replace: bool, inputs: Iterable[PathLike] = ()) -> Iter
         except KeyboardInterrupt:  # it came during the removal, which must still finish
             shutil.rmtree(folder, ignore_errors=True)
             raise
+
+
+def rewrite_parts(source: Path, target: Path, edit: Callable[[str, bytes], bytes | None]) -> None:
+    """Copy a workbook, which may be onto itself. `edit` gives None for a part to leave out."""
+    with zipfile.ZipFile(BytesIO(source.read_bytes())) as old, zipfile.ZipFile(target, "w") as new:
+        for part in old.infolist():
+            if (data := edit(part.filename, old.read(part))) is not None:
+                new.writestr(part, data)
 
 
 def write_file(path: Path, data: bytes, replace: bool, inputs: Iterable[PathLike] = ()) -> None:

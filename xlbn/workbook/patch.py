@@ -58,9 +58,7 @@ def write_patched(
     Unless every value `is_fresh`, Excel is asked to calculate the copy on opening.
     """
     changed = {name: change.values for name, change in changes.items() if change.values}
-    by_part = {
-        book.sheets[name].part: (book.sheets[name], c) for name, c in changes.items() if c.values
-    }
+    by_part = {book.sheets[name].part: (book.sheets[name], changes[name]) for name in changed}
     # Excel repairs a file whose calculation chain lists a cell that has no formula.
     drop_chain = any(change.replaced for change in changes.values())
     with zipfile.ZipFile(BytesIO(book.data)) as source, zipfile.ZipFile(target, "w") as copy:

@@ -68,12 +68,8 @@ def _is_calculated_by_excel(book: Book, reader: Any) -> bool:
     archive = reader.archive
     # From the XML, as openpyxl fills in fullCalcOnLoad where the file has none.
     root = fromstring(xml := archive.read(book.part))
-    settings = {
-        k: v
-        for tag in ("fileVersion", "calcPr")
-        for e in root.findall(f"{{*}}{tag}")
-        for k, v in e.items()
-    }
+    elements = [*root.findall("{*}fileVersion"), *root.findall("{*}calcPr")]
+    settings = {key: value for element in elements for key, value in element.items()}
     if (
         settings.get("appName") != "xl"
         or OWN_VALUES.encode() in xml
@@ -296,9 +292,8 @@ def _formula(
         return None
     if kind == "array":
         extent = _area(sheet, written.attrib["ref"])
-        return Formula(
-            text, at, Kind.DYNAMIC_ARRAY if item.get("cm") else Kind.LEGACY_ARRAY, extent
-        )
+        array = Kind.DYNAMIC_ARRAY if item.get("cm") else Kind.LEGACY_ARRAY
+        return Formula(text, at, array, extent)
     return Formula(text, at)
 
 

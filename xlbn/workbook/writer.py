@@ -2,7 +2,6 @@
 
 import io
 import math
-import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
@@ -78,18 +77,6 @@ class Writer:
                 for file in filter(None, (sheet.row_data_fh, sheet.fh)):
                     with suppress(OSError):
                         file.close()
-
-
-def replace_fingerprint(path: Path, old: str, new: str) -> None:
-    """Wherever a closed workbook's text or formulas state it."""
-    with (
-        zipfile.ZipFile(io.BytesIO(path.read_bytes())) as source,
-        zipfile.ZipFile(path, "w") as target,
-    ):
-        for part in source.infolist():
-            data = source.read(part)
-            is_text = part.filename.endswith(".xml")
-            target.writestr(part, data.replace(old.encode(), new.encode()) if is_text else data)
 
 
 class Page:

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-import zipfile
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,11 +11,16 @@ from pyopenvba import ExcelFile
 
 from xlbn.hosts.excel import launch, vba
 from xlbn.model.errors import InputError
+from xlbn.workbook.files import rewrite_parts
 
 ADDIN_NAME = "xlbn.xlam"
 _PLAIN_TYPE = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
 _MACRO_TYPE = b"application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 _HELP_ON_OPEN = "Private Sub Workbook_Open()\n    XlbnRegisterHelp\n    Me.Saved = True\nEnd Sub\n"
+
+
+def _crlf(source: str) -> str:
+    return source.replace("\n", "\r\n")
 
 
 def _addin_modules(python: str) -> dict[str, str]:
@@ -35,11 +39,9 @@ def build_addin(path: Path, python: str = sys.executable) -> None:
         # xlwings' VBA lets any open workbook, even one without macros, name the program to run.
         for name in ("Module1", "xlwings", "Dictionary"):
             project.delete_module(name)
-        addin.set_module(
-            "ThisWorkbook", vba.with_windows_lines(vba.source_file("addin_events.bas"))
-        )
+        addin.set_module("ThisWorkbook", _crlf(vba.source_file("addin_events.bas")))
         for name, source in modules.items():
-            project.add_module(name, vba.with_windows_lines(source))
+            project.add_module(name, _crlf(source))
         addin.save()
 
 
@@ -50,7 +52,7 @@ def build_module(path: Path, python: str = sys.executable) -> None:
     # VBA wants every declaration above the first procedure.
     (head, body), (starter_head, starter_body) = map(_at_first_procedure, (vba.wrappers(), starter))
     source = "\n".join([head, starter_head, body, starter_body])
-    path.write_bytes(vba.with_windows_lines(source).encode("ascii"))
+    path.write_bytes(_crlf(source).encode("ascii"))
 
 
 def _at_first_procedure(source: str) -> list[str]:
@@ -60,15 +62,13 @@ def _at_first_procedure(source: str) -> list[str]:
 
 def build_macro_workbook(template: Path, path: Path, python: str = sys.executable) -> None:
     """A copy of a workbook with the wrappers built in, so that it needs no add-in."""
-    with zipfile.ZipFile(template) as source, zipfile.ZipFile(path, "w") as copy:
-        for part in source.infolist():
-            copy.writestr(part, source.read(part).replace(_PLAIN_TYPE, _MACRO_TYPE))
+    rewrite_parts(template, path, lambda _, data: data.replace(_PLAIN_TYPE, _MACRO_TYPE))
     starter = launch.module(python, in_workbook=True)
     with ExcelFile(path) as book:
         project = book.add_vba_project()
-        project.add_module("xlbn_launch", vba.with_windows_lines(starter))
-        project.add_module("xlbn_functions", vba.with_windows_lines(vba.wrappers()))
-        book.set_module("ThisWorkbook", vba.with_windows_lines(_HELP_ON_OPEN))
+        project.add_module("xlbn_launch", _crlf(starter))
+        project.add_module("xlbn_functions", _crlf(vba.wrappers()))
+        book.set_module("ThisWorkbook", _crlf(_HELP_ON_OPEN))
         book.save()
 
 

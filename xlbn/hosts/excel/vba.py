@@ -74,7 +74,3 @@ def wrappers() -> str:
     names = " & _\n    ".join(f'" {line} "' for line in textwrap.wrap(" ".join(FUNCTIONS), _PIECE))
     runtime = runtime.replace('" BN_... "', names)
     return "\n".join([runtime, *map(_wrapper, FUNCTIONS.values()), register])
-
-
-def with_windows_lines(source: str) -> str:
-    return source.replace("\n", "\r\n")

@@ -15,8 +15,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import xlbn
-from xlbn.functions import FUNCTIONS, Argument
-from xlbn.functions.registry import Function
+from xlbn.functions import FUNCTIONS, Argument, Function
 from xlbn.hosts.libreoffice.environment import add_hook, remove_hook
 from xlbn.model.errors import InputError
 
@@ -28,6 +27,7 @@ WORKER = (sys.executable, "-P", "-m", "xlbn.hosts.libreoffice.worker")
 # Calc cannot compare text in an add-in's array, so these return their one cell as it is.
 _ONE_TEXT = ("BN_WHY", "BN_FINGERPRINT")
 _MOST_ARGUMENTS = 255
+_ARRAY = "sequence< sequence< any > >"
 
 _MANIFEST = """<?xml version="1.0" encoding="UTF-8"?>
 <manifest:manifest xmlns:manifest="http://openoffice.org/2001/manifest">
@@ -80,7 +80,7 @@ def _slots(function: Function) -> list[Argument]:
 
 def _parameter(argument: Argument) -> str:
     # Only `any` may be left out. A required argument is an array, where empty differs from 0.
-    kind = "any" if argument.is_optional else "sequence< sequence< any > >"
+    kind = "any" if argument.is_optional else _ARRAY
     return f"[in] {'sequence< any >' if argument.repeats else kind} P_{argument.name}"
 
 
@@ -116,20 +116,14 @@ def _configuration() -> str:
     )
 
 
-def _result_type(name: str) -> str:
-    return "any" if name in _ONE_TEXT else "sequence< sequence< any > >"
-
-
 def build_extension(path: Path, command: Sequence[str] = WORKER) -> None:
     """A plain .idl file listed as a type library needs no compiler."""
-    methods = "".join(
-        f"  {_result_type(name)} {name}({', '.join(map(_parameter, _slots(function)))});\n"
-        for name, function in FUNCTIONS.items()
-    )
-    functions = {
-        name: {"is_single": name in _ONE_TEXT, "repeats": function.arguments[-1].repeats}
-        for name, function in FUNCTIONS.items()
-    }
+    methods, functions = "", {}
+    for name, function in FUNCTIONS.items():
+        result = "any" if name in _ONE_TEXT else _ARRAY
+        methods += f"  {result} {name}({', '.join(map(_parameter, _slots(function)))});\n"
+        repeats = function.arguments[-1].repeats
+        functions[name] = {"is_single": name in _ONE_TEXT, "repeats": repeats}
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("META-INF/manifest.xml", _MANIFEST)
         archive.writestr("xlbn.components", _COMPONENTS)

@@ -1,7 +1,8 @@
 """Whether 1.500 is one and a half or fifteen hundred, decided for each column by its own values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -84,26 +85,23 @@ class Survey:
                 self.examples.setdefault(mark, texts[int(shown.argmax())].as_py())
 
     def verdict(self, stated: str, is_standard_csv: bool) -> "Verdict":
-        verdict = self._on_marks(stated, is_standard_csv)
-        return replace(verdict, currencies="".join(sorted(self.currencies)))
-
-    def _on_marks(self, stated: str, is_standard_csv: bool) -> "Verdict":
+        verdict = partial(Verdict, currencies="".join(sorted(self.currencies)))
         if stated and (stated in self.examples or not self.examples):
-            return Verdict(stated)
+            return verdict(stated)
         if stated:
             [example] = self.examples.values()
-            return Verdict(
+            return verdict(
                 doubt=f"its column also has {example}, which has no decimal {MARK_NAMES[stated]}; "
                 "correct that value, or --decimal"
             )
         if len(self.examples) == 1:
-            return Verdict(next(iter(self.examples)))
+            return verdict(next(iter(self.examples)))
         cause = "no other value in its column shows which"
         if self.examples:
             cause = f"its column has both {' and '.join(self.examples.values())}"
         # No format with a decimal point writes both 1.500 and 850.
         is_usual = is_standard_csv and not self.examples
-        return Verdict(
+        return verdict(
             doubt=f"{cause}; state the decimal mark with --decimal point or --decimal comma",
             points_are_decimal=is_usual and not (self.has_whole and self.has_padded),
         )
