@@ -4,10 +4,11 @@ Each way to take them is tried against the row totals. One that totals a row mus
 """
 
 import math
+from bisect import insort
 from dataclasses import dataclass
 from itertools import combinations
 
-from xlbn.model.cells import is_blank, number_in
+from xlbn.model.cells import is_blank
 from xlbn.model.errors import Problem
 from xlbn.model.labels import shortened
 from xlbn.model.totals import Total, judge_total, unit_of
@@ -18,9 +19,8 @@ from xlbn.tables.headings import (
     NOTE_HEADINGS,
     SUM_HEADINGS,
     is_aside,
-    key_of,
-    node_and_state,
     opposite,
+    state_in,
     text_of,
 )
 
@@ -43,19 +43,13 @@ class _Trial:
         wrong = {row for row, gap in enumerate(self.gaps) if gap is None}
         return len(wrong.union(row for row, _ in self.misfits))
 
-    @property
-    def distance(self) -> float:
-        return round(sum(filter(None, self.gaps)), 12)
-
 
 class _Table:
     def __init__(self, name: str, body: Block, plain: list[int], doubtful: list[int]) -> None:
         self.name, self.body, self.plain, self.doubtful = name, body, plain, doubtful
-        self.keys = {column: key_of(body.cells[0][column]) for column in doubtful}
-        self.numbers = {c: list(map(number_in, body.column(c))) for c in (*plain, *doubtful)}
-        heading = body.cells[0][plain[0]] if len(plain) == 1 else None
-        state = (node_and_state(heading) or ("", text_of(heading)))[1]
-        self.is_one_column = opposite(state) is not None
+        self.keys = body.keys
+        self.numbers = {column: body.numbers(column) for column in (*plain, *doubtful)}
+        self.is_one_column = len(plain) == 1 and bool(opposite(state_in(body.cells[0][plain[0]])))
 
     def trial(self, extra: tuple[int, ...]) -> _Trial:
         rows = list(zip(*(self.numbers[column] for column in (*self.plain, *extra))))
@@ -128,34 +122,24 @@ def settle_asides(draft: Draft) -> None:
 
     def rank(trial: _Trial) -> tuple[float, ...]:
         out_of_place = sum((c in trial.extra) != table.is_among_states(c) for c in candidates)
-        # Among faulty readings, the one that leaves fewest cells unexplained gives the messages.
-        wrong_totals = trial.gaps.count(None) if trial.faulty_rows else 0
-        return (
-            trial.faulty_rows,
-            wrong_totals,
-            trial.distance * (not trial.faulty_rows),
-            out_of_place,
-        )
+        if trial.faulty_rows:  # the one that leaves fewest cells unexplained gives the messages
+            return trial.faulty_rows, trial.gaps.count(None), out_of_place
+        return 0, round(sum(filter(None, trial.gaps)), 12), out_of_place
 
     best = min(trials, key=rank, default=None)
+    columns.problems += _misfits(table, best) if best else []
     for column in doubtful:
+        key = table.keys[column]
         if best and column in best.extra:
-            columns.states.append(column)
-        elif table.keys[column] in NOTE_HEADINGS or not (
-            table.keys[column] or (best and _is_row_total(table, best, column))
-        ):
-            columns.notes.append(column)
+            insort(columns.states, column)
+            columns.problems += _doubts_as_state(table, best, column)
         else:
-            columns.checks.append(column)
-    columns.states.sort()
-    if best:
-        columns.problems += _misfits(table, best)
-        for column in doubtful:
-            judge = _doubts_as_state if column in best.extra else _doubts_as_aside
-            columns.problems += judge(table, best, column)
+            is_check = key not in NOTE_HEADINGS if key else best and _totals(table, best, column)
+            (columns.checks if is_check else columns.notes).append(column)
+            columns.problems += _doubts_as_aside(table, best, column) if best else []
 
 
-def _is_row_total(table: _Table, trial: _Trial, column: int) -> bool:
+def _totals(table: _Table, trial: _Trial, column: int) -> bool:
     pairs = [pair for pair in zip(table.numbers[column], trial.sums) if pair[0] is not None]
     return 2 * len(pairs) > len(trial.sums) and all(
         math.isclose(n or 0, s or 0, rel_tol=1e-6) for n, s in pairs
@@ -188,10 +172,9 @@ def _misfits(table: _Table, trial: _Trial) -> list[Problem]:
 def _doubts_as_state(table: _Table, trial: _Trial, column: int) -> list[Problem]:
     """A check on rows that fall short can make up the shortfall: by being half, or 1 - SUM()."""
     key, numbers, body = table.keys[column], table.numbers[column], table.body
+    heading = table.heading(column)
     if not table.plain and len(trial.extra) == 1 and not trial.faulty_rows:
-        message = (
-            f"{table.heading(column)} would be the only state of {table.name}; name the states."
-        )
+        message = f"{heading} would be the only state of {table.name}; name the states."
         return [Problem(body.place(0, column), message)]
     if not table.plain or column < table.plain[-1] or trial.faulty_rows:
         return []
@@ -227,7 +210,6 @@ def _doubts_as_aside(table: _Table, trial: _Trial, column: int) -> list[Problem]
         is_count = key == "cases"  # no cases is an ordinary thing to record
         other = ", and is read as a count" if is_count else ", or notes"
         remedy = f"{table.as_state(column)} if it is a state{', or clear it' * (not is_count)}"
-        return [
-            Problem(body.place(0, column), f"{both} that never occurs{other}; {remedy}.", is_count)
-        ]
+        message = f"{both} that never occurs{other}; {remedy}."
+        return [Problem(body.place(0, column), message, is_count)]
     return []

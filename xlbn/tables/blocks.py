@@ -1,7 +1,7 @@
 """Cutting a range or a sheet into blocks of cells that could each be a table."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import groupby
@@ -23,6 +23,11 @@ class Bounds(NamedTuple):
     left: int
     bottom: int
     right: int
+
+    @staticmethod
+    def around(*spots: Spot) -> "Bounds":
+        rows, columns = zip(*spots)
+        return Bounds(min(rows), min(columns), max(rows), max(columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +68,8 @@ class Block:
     spots: Sequence[Sequence[Spot]] = ()  # of each cell, where they have been rearranged
 
     def flipped(self) -> "Block":
-        return Block(
-            self.region, transposed(self.cells), self.columns, self.rows, not self.is_flipped
-        )
+        cells = transposed(self.cells)
+        return Block(self.region, cells, self.columns, self.rows, not self.is_flipped)
 
     def part(self, rows: Sequence[int], columns: Sequence[int] | None = None) -> "Block":
         columns = range(len(self.columns)) if columns is None else columns
@@ -85,15 +89,19 @@ class Block:
         """A column without its heading."""
         return [row[column] for row in self.cells[1:]]
 
+    def numbers(self, column: int) -> Numbers:
+        return list(map(number_in, self.column(column)))
+
     def spot(self, row: int, column: int) -> Spot:
         if self.spots:
             return self.spots[row][column]
-        down, across = self.rows[row], self.columns[column]
+        return self.on_sheet(self.rows[row], self.columns[column])
+
+    def on_sheet(self, down: int, across: int) -> Spot:
         return (across, down) if self.is_flipped else (down, across)
 
     def bounds(self, row: int = 0, column: int = 0, to_row: int = -1, to_col: int = -1) -> Bounds:
-        down, across = zip(self.spot(row, column), self.spot(to_row, to_col))
-        return Bounds(min(down), min(across), max(down), max(across))
+        return Bounds.around(self.spot(row, column), self.spot(to_row, to_col))
 
     def place(self, row: int, column: int, last_column: int | None = None) -> str:
         last_column = column if last_column is None else last_column
@@ -129,7 +137,7 @@ class _Box:
         return grid[row][self.left : self.right + 1]
 
 
-def filled(cells: Sequence[Cell]) -> list[Cell]:
+def filled(cells: Iterable[Cell]) -> list[Cell]:
     return [cell for cell in cells if not is_blank(cell)]
 
 

@@ -20,9 +20,8 @@ class RootCause(Problem):
 
 def weight(problem: Problem) -> int:
     """How many faults this problem stands for."""
-    if problem.is_note:
-        return 0
-    return 1 + (problem.held_back if isinstance(problem, RootCause) else 0)
+    held_back = problem.held_back if isinstance(problem, RootCause) else 0
+    return 0 if problem.is_note else 1 + held_back
 
 
 def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
@@ -134,15 +133,13 @@ class Draft:
     def label(self, cell: Cell, row: int, column: int, what: str) -> str:
         """The cell's label or, with a problem reported, nothing."""
         try:
-            text = label_text(cell)
+            if text := label_text(cell):
+                return text
+            fault = " is empty; type it in."
         except InputError as error:
-            self.report(self.body.place(row, column), f"{what} of {self.name}: {error}")
-            return ""
-        if not text:
-            self.report(
-                self.body.place(row, column), f"{what} of {self.name} is empty; type it in."
-            )
-        return text
+            fault = f": {error}"
+        self.report(self.body.place(row, column), f"{what} of {self.name}{fault}")
+        return ""
 
     def row_name(self, labels: list[str]) -> str:
         given = ", ".join(f"{parent}={label}" for parent, label in zip(self.parents, labels))
@@ -157,11 +154,13 @@ class Draft:
         self.report(self.row_place(row), f"{fault}; {remedy}.")
 
     def notes(self, row: Row) -> list[tuple[str, str]]:
-        pairs = ((self.body.cells[0][c], self.body.cells[row.at][c]) for c in self.columns.notes)
-        notes = [
-            (text_of(head) or "Note", _shown(cell)) for head, cell in pairs if not is_blank(cell)
-        ]
+        headings, cells = self.body.cells[0], self.body.cells[row.at]
+        columns = (column for column in self.columns.notes if not is_blank(cells[column]))
+        notes = [(text_of(headings[c]) or "Note", _shown(cells[c])) for c in columns]
         return [*notes, *(self.table.state_notes if row is self.rows[0] else ())]
+
+
+Drafts = Mapping[str, Draft]  # by the key of the name
 
 
 def _shown(cell: Cell) -> str:

@@ -106,6 +106,10 @@ def node_and_state(cell: Cell) -> tuple[str, str] | None:
     return term if term.state else None
 
 
+def state_in(heading: Cell) -> str:
+    return (node_and_state(heading) or ("", text_of(heading)))[1]
+
+
 def conditional_in(cell: Cell) -> Conditional | None:
     if not isinstance(cell, str) or (inside := unwrapped(text := text_of(cell))) == text:
         return None

@@ -36,9 +36,7 @@ def linked(draft: Draft, known: Parents, room: int) -> Links | None:
         if parent is PERIODS:
             periods = _periods(draft, axis, parents)
             parents[axis] = replace(parent, states=periods)
-    columns = [
-        _positions(draft, axis, p, known) for axis, p in enumerate(parents) if p and p.states
-    ]
+    columns = [_positions(draft, at, p, known) for at, p in enumerate(parents) if p and p.states]
     if len(columns) < len(parents) or not draft.states or draft.has_stray_column:
         return None
     states = [parent.states for parent in parents if parent]

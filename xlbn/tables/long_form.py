@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from xlbn.model.cells import Cell, is_blank, number_in
+from xlbn.model.cells import Cell, is_blank
 from xlbn.model.labels import label_key, listed
 from xlbn.tables.blocks import Block, Spot, filled, filled_down
 from xlbn.tables.drafts import Titled
@@ -18,7 +18,7 @@ def own_column(table: Titled, keys: Sequence[str]) -> int | None:
     name = label_key(table.name)
     if not name or name not in keys:
         return None
-    numbers = [number_in(cell) for cell in table.body.column(keys.index(name))]
+    numbers = table.body.numbers(keys.index(name))
     is_state = len(keys) > 1 and all(n is not None and 0 <= n <= 1 for n in numbers)
     return None if is_state and any(n % 1 for n in filter(None, numbers)) else keys.index(name)
 
@@ -45,12 +45,8 @@ def _upright(table: Titled, rows: Sequence[int], state: int, probability: int) -
     body = table.body
     rows = [row for row in rows if row == rows[0] or not is_footnote(body, row)]
     table = _with_state_notes(table, rows, state)
-    return replace(
-        table,
-        body=body.part(rows, [state, probability]).flipped(),
-        used=(*table.used, body.part([0], [state, probability])),
-        parent_count=0,
-    )
+    headings, rest = body.part([0], [state, probability]), body.part(rows, [state, probability])
+    return replace(table, body=rest.flipped(), used=(*table.used, headings), parent_count=0)
 
 
 def is_footnote(body: Block, row: int) -> bool:
@@ -70,8 +66,7 @@ def without_footnotes(body: Block) -> Block:
 
 def _with_state_notes(table: Titled, rows: Sequence[int], state: int) -> Titled:
     body = table.body
-    columns = [c for c, cell in enumerate(body.cells[0]) if key_of(cell) in NOTE_HEADINGS]
-    columns = [column for column in columns if column != state]
+    columns = [c for c, key in enumerate(body.keys) if key in NOTE_HEADINGS and c != state]
     return with_state_notes(table, body.part([0, *rows], [state, *columns])) if columns else table
 
 
@@ -120,13 +115,8 @@ def pivoted(table: Titled, own: int | None, numbers: dict[int, Conditional]) -> 
     for given, cells in lines.values():
         gap = None, next(iter(cells.values()))[1]
         grid.append([*given, *(cells.get(key, gap) for key in states)])
-    pivot = Block(
-        body.region,
-        [[cell for cell, _ in line] for line in grid],
-        range(len(grid)),
-        range(len(grid[0])),
-        spots=[[spot for _, spot in line] for line in grid],
-    )
+    values, spots = zip(*(zip(*line) for line in grid))
+    pivot = Block(body.region, values, range(len(grid)), range(len(grid[0])), spots=spots)
     if own is not None:
         table = _with_state_notes(table, rows, own)
     used = (*table.used, body.part([0, *rows], [*range(first), *numbers]))

@@ -1,12 +1,12 @@
 """Whether each table has a column for each state or, transposed, a row for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from xlbn.model.cells import number_in
 from xlbn.model.labels import label_key, label_positions
-from xlbn.tables.drafts import Draft, Titled, weight
+from xlbn.tables.drafts import Draft, Drafts, Titled, weight
 from xlbn.tables.dynamic import PERIODS, mentions_time, with_periods
-from xlbn.tables.headings import NOTE_HEADINGS, node_and_state, opposite, text_of
+from xlbn.tables.headings import NOTE_HEADINGS, opposite, state_in
 from xlbn.tables.kinds import draft_of
 from xlbn.tables.kinds.base import Names, TableReader
 from xlbn.tables.long_form import with_state_notes
@@ -37,35 +37,31 @@ def oriented(tables: Sequence[Titled]) -> list[TableReader]:
             break
     for draft, usual in zip(chosen, upright):
         if draft is not usual and not draft.faults:
-            _report_flip(draft, usual, by_name)
-        elif draft is usual and not draft.faults and _has_same_labels_both_ways(draft):
-            _note_both_ways(draft, _flipped(draft, names))
+            if usual.parents and len(usual.states) > 1:
+                _report_flip(draft, usual, by_name)
+        elif draft.can_flip and not draft.faults and len(draft.parents) == 1:
+            if {label_key(row.labels[0]) for row in draft.rows} == {*map(label_key, draft.states)}:
+                _note_both_ways(draft, _flipped(draft, names))
     return chosen
 
 
 def _flipped(upright: TableReader, names: Names) -> TableReader:
     """A column of notes would become a row. One that holds probabilities is a parent's state."""
     table, body = upright.table, upright.body
-    notes = [
-        column
-        for column, key in enumerate(body.keys[1:], 1)
-        if key in NOTE_HEADINGS
-        and not any(0 < (number_in(cell) or 0) <= 1 for cell in body.column(column))
-    ]
+    headed = [column for column, key in enumerate(body.keys) if column and key in NOTE_HEADINGS]
+    notes = [c for c in headed if not any(0 < (number or 0) <= 1 for number in body.numbers(c))]
     if notes:
         rows = range(len(body.cells))
         table = with_state_notes(table, body.part(rows, [0, *notes]))
         body = body.part(rows, [c for c in range(len(body.columns)) if c not in notes])
-    draft = type(upright)(table, body.flipped(), problems=list(table.problems))
-    draft.read(names)
-    return draft
+    return draft_of(table, names, body.flipped())
 
 
-def _faults(draft: Draft, drafts: Mapping[str, Draft]) -> int:
+def _faults(draft: Draft, drafts: Drafts) -> int:
     return sum(map(weight, draft.problems)) + _label_fit(draft, drafts)[1]
 
 
-def _has_sense(other: Draft, drafts: Mapping[str, Draft]) -> bool:
+def _has_sense(other: Draft, drafts: Drafts) -> bool:
     """Some of its columns total 1 or, failing that, all its labels are its parents' states."""
     if len(other.states) < 2:
         return False
@@ -74,7 +70,7 @@ def _has_sense(other: Draft, drafts: Mapping[str, Draft]) -> bool:
     return bool(other.parents) and not _label_fit(other, drafts)[1]
 
 
-def _label_fit(draft: Draft, drafts: Mapping[str, Draft]) -> tuple[int, int]:
+def _label_fit(draft: Draft, drafts: Drafts) -> tuple[int, int]:
     """How many labels are their parent's states, and how many labels and parents match nothing."""
     matches = misses = 0
     for axis, name in enumerate(draft.parents):
@@ -88,11 +84,9 @@ def _label_fit(draft: Draft, drafts: Mapping[str, Draft]) -> tuple[int, int]:
     return matches, misses
 
 
-def _report_flip(draft: Draft, usual: Draft, drafts: Mapping[str, Draft]) -> None:
+def _report_flip(draft: Draft, usual: Draft, drafts: Drafts) -> None:
     """Where the table, read by rows, comes close to making sense too."""
     matches, misses = _label_fit(usual, drafts)
-    if not (usual.parents and len(usual.states) > 1):
-        return
     place = draft.body.whole_place
     if matches and not usual.faults and usual.parents == draft.parents:
         draft.report(
@@ -104,12 +98,6 @@ def _report_flip(draft: Draft, usual: Draft, drafts: Mapping[str, Draft]) -> Non
     elif not misses:
         message = f"the columns of {draft.name} total 1, so it is read a column at a time."
         draft.report(place, message, True)
-
-
-def _has_same_labels_both_ways(draft: Draft) -> bool:
-    if len(draft.parents) != 1 or not draft.can_flip:
-        return False
-    return {label_key(row.labels[0]) for row in draft.rows} == set(map(label_key, draft.states))
 
 
 def _note_both_ways(draft: Draft, other: Draft) -> None:
@@ -130,7 +118,6 @@ def _note_both_ways(draft: Draft, other: Draft) -> None:
 
 
 def _edge_labels(table: Titled) -> set[str]:
-    edge = [*table.body.cells[0], *table.body.column(0)]
-    labels = [(node_and_state(cell) or ("", text_of(cell)))[1] for cell in edge]
+    labels = map(state_in, [*table.body.cells[0], *table.body.column(0)])
     keys = {label_key(text) for label in labels for text in (label, opposite(label) or label)}
     return keys | {"1", "0"} if keys & {"true", "false"} else keys

@@ -1,13 +1,13 @@
 """Tables that run past the range given to BN_MODEL, where the host can see the whole sheet."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count, takewhile
 
 from xlbn.model.cells import Cell, is_blank, number_in
 from xlbn.model.labels import label_key, label_positions
 from xlbn.model.totals import Total, judge_total, unit_of
 from xlbn.tables.blocks import Block, Bounds, Region, Spot, filled, is_meant_as_number
-from xlbn.tables.drafts import Draft, RootCause
+from xlbn.tables.drafts import Draft, Drafts, RootCause
 from xlbn.tables.headings import ASIDE_HEADINGS, SUM_HEADINGS, key_of, opposite, text_of
 from xlbn.tables.kinds import claimant
 from xlbn.tables.layouts import prior_list_columns
@@ -25,43 +25,35 @@ class _Outside:
         self.cells = region.whole_sheet
         self.ranges = [other.bounds for other in regions if other.sheet == region.sheet]
 
-    def is_inside(self, row: int, column: int) -> bool:
-        return any(b.top <= row <= b.bottom and b.left <= column <= b.right for b in self.ranges)
-
-    def value(self, row: int, column: int) -> Cell:
-        cell = self.cells.get(row, {}).get(column, "")
+    def value(self, spot: Spot) -> Cell:
+        cell = self.cells.get(spot[0], {}).get(spot[1], "")
         return _UNCALCULATED if cell is None else cell
 
     def line(self, spots: Sequence[Spot]) -> list[Cell]:
         """Nothing where a range holds these cells, as they have then been accounted for."""
-        return [] if self.is_inside(*spots[0]) else [self.value(*spot) for spot in spots]
+        row, column = spots[0]
+        is_held = any(b.top <= row <= b.bottom and b.left <= column <= b.right for b in self.ranges)
+        return [] if is_held else list(map(self.value, spots))
 
 
-def overrun(
-    draft: Draft, drafts: Mapping[str, Draft], regions: Sequence[Region]
-) -> RootCause | None:
+def overrun(draft: Draft, drafts: Drafts, regions: Sequence[Region]) -> RootCause | None:
     region = draft.body.region
     if not (region.whole_sheet and regions):
         return None
     outside = _Outside(region, regions)
-    typed = draft.table.typed
-    is_upright_root = draft.table.parent_count == 0
-    body = draft.body if is_upright_root or not draft.body.spots else typed
-    candidates = (
-        *_later_priors(draft, outside),
-        *_later_rows(draft, body, outside, draft.row_labels(drafts)),
-        *(() if draft.body.spots else _further_columns(draft, body, outside, drafts)),
+    spots = (
+        _later_prior(draft, outside)
+        or _later_row(draft, outside, draft.row_labels(drafts))
+        or _further_column(draft, outside, drafts)
     )
-    return _problem(draft.name, region, candidates[0], draft.faults) if candidates else None
+    return _problem(draft.name, region, spots, draft.faults) if spots else None
 
 
 def _problem(name: str, region: Region, spots: Sequence[Spot], held_back: int) -> RootCause:
-    rows, columns = zip(*spots)
-    part = Bounds(min(rows), min(columns), max(rows), max(columns))
     given = region.bounds
-    wider = Bounds(*map(min, part[:2], given[:2]), *map(max, part[2:], given[2:]))
+    wider = Bounds.around(*spots, given[:2], given[2:])
     return RootCause(
-        region.place(part),
+        region.place(Bounds.around(*spots)),
         f"the table of {name} runs on to here, past the range {region.place(given)} that the "
         f"model is given; widen the range to {region.place(wider)} or more, or move these cells "
         "away from the table.",
@@ -69,66 +61,46 @@ def _problem(name: str, region: Region, spots: Sequence[Spot], held_back: int) -
     )
 
 
-def _spot(body: Block, down: int, across: int) -> Spot:
-    return (across, down) if body.is_flipped else (down, across)
-
-
-def _later_rows(
-    draft: Draft, body: Block, outside: _Outside, labels: Collection[str]
-) -> Iterator[list[Spot]]:
+def _later_row(draft: Draft, outside: _Outside, labels: Collection[str]) -> list[Spot]:
     """The first row past the table, where it lies outside the range and could be the table's."""
     if draft.holds_probabilities and not labels:
-        return
+        return []
+    body = draft.table.typed if draft.body.spots and draft.table.parent_count else draft.body
     last = max(body.rows[-1], draft.table.typed.bounds()[3 if body.is_flipped else 2])
+    rows = ([body.on_sheet(down, across) for across in body.columns] for down in count(last + 1))
     headings = list(map(key_of, filled(body.cells[0])))
     has_remark = False
-    for gap in range(_FURTHEST_GAP):
-        spots = [_spot(body, last + 1 + gap, across) for across in body.columns]
-        cells = filled([outside.value(*spot) for spot in spots])
-        if not cells:
-            continue
-        if not has_remark and list(map(key_of, cells)) == headings and outside.line(spots):
-            continue  # repeated, with no title of another table over them
+    for gap, spots in zip(range(_FURTHEST_GAP), rows):
+        cells, line = filled(map(outside.value, spots)), outside.line(spots)
+        if not cells or (line and not has_remark and list(map(key_of, cells)) == headings):
+            continue  # headings may be repeated, with no title of another table over them
         has_remark = True
         first = key_of(cells[0])
-        has_numbers = any(map(is_meant_as_number, cells[1:]))
-        is_labelled = first in labels and (has_numbers or not gap)
-        if is_labelled and gap and _is_something_else(draft, body, outside, labels, last + 1 + gap):
-            return
-        if line := outside.line(spots):
-            is_unlabelled = not gap and first not in _SUMMARIES and _fills(draft, body, line)
-            if is_labelled or is_unlabelled:
-                yield spots
-        if len(cells) > 1 or is_labelled or line == []:
-            return  # a footnote is looked past
+        if first in labels and (not gap or any(map(is_meant_as_number, cells[1:]))):
+            rest = takewhile(bool, (filled(map(outside.value, row)) for row in rows))
+            is_other = gap and is_other_list(draft, labels, [cells, *rest])
+            return spots if line and not is_other else []
+        if line and not gap and first not in _SUMMARIES and _fills(draft, line):
+            return spots
+        if len(cells) > 1 or not line:
+            break  # a footnote is looked past
+    return []
 
 
-def _is_something_else(
-    draft: Draft, body: Block, outside: _Outside, labels: Collection[str], start: int
-) -> bool:
-    lines = (
-        filled([outside.value(*_spot(body, down, across)) for across in body.columns])
-        for down in count(start)
-    )
-    return is_other_list(draft, labels, list(takewhile(bool, lines)))
-
-
-def _later_priors(draft: Draft, outside: _Outside) -> Iterator[list[Spot]]:
+def _later_prior(draft: Draft, outside: _Outside) -> list[Spot]:
     """The next node of a list of priors, which would otherwise be left out of the model."""
     typed = draft.table.typed
     columns = prior_list_columns(typed) if draft.table.parent_count == 0 else None
-    if columns is None or draft.body.bounds().bottom != typed.rows[-1]:
-        return
-    for row in range(typed.rows[-1] + 1, typed.rows[-1] + 3):
-        spots = [(row, typed.columns[column]) for column in columns]
-        if cells := filled(outside.line(spots)):
-            number = number_in(cells[-1])
-            if len(cells) == len(spots) and number is not None and 0 <= number <= 100:
-                yield spots
-            return
+    if columns and draft.body.bounds().bottom == typed.rows[-1]:
+        for row in range(typed.rows[-1] + 1, typed.rows[-1] + 3):
+            spots = [(row, typed.columns[column]) for column in columns]
+            if cells := filled(outside.line(spots)):
+                number = number_in(cells[-1]) if len(cells) == len(spots) else None
+                return spots if number is not None and 0 <= number <= 100 else []
+    return []
 
 
-def _fills(draft: Draft, body: Block, line: Sequence[Cell]) -> bool:
+def _fills(draft: Draft, line: Sequence[Cell]) -> bool:
     """Whether this has a probability for each state, as a row for a new label would."""
     if not draft.holds_probabilities:
         return True
@@ -142,21 +114,18 @@ def _fills(draft: Draft, body: Block, line: Sequence[Cell]) -> bool:
     return not is_known or judge_total(numbers, unit_of([numbers])) is not Total.WRONG
 
 
-def _further_columns(
-    draft: Draft, body: Block, outside: _Outside, drafts: Mapping[str, Draft]
-) -> Iterator[list[Spot]]:
+def _further_column(draft: Draft, outside: _Outside, drafts: Drafts) -> list[Spot]:
     """A parent's column or a state's that touches the table. Workings beside it are neither."""
-    for across in (body.columns[-1] + 1, body.columns[0] - 1):
-        spots = [_spot(body, down, across) for down in body.rows]
+    body = draft.body
+    for across in () if body.spots else (body.columns[-1] + 1, body.columns[0] - 1):
+        spots = [body.on_sheet(down, across) for down in body.rows]
         heading, *cells = outside.line(spots) or [None]
-        if is_blank(heading) or not filled(cells):
-            continue
-        parent = drafts.get(key_of(heading))
-        states = {*label_positions(parent.states), "*"} if parent and parent is not draft else set()
-        if all(key_of(cell) in states for cell in filled(cells)) or _is_state(
-            draft, heading, list(map(number_in, cells))
-        ):
-            yield spots
+        if not is_blank(heading) and (labels := set(map(key_of, filled(cells)))):
+            parent = drafts.get(key_of(heading), draft)
+            is_parent = parent is not draft and labels <= {*label_positions(parent.states), "*"}
+            if is_parent or _is_state(draft, heading, list(map(number_in, cells))):
+                return spots
+    return []
 
 
 def _is_state(draft: Draft, heading: Cell, numbers: Sequence[float | None]) -> bool:
@@ -167,9 +136,8 @@ def _is_state(draft: Draft, heading: Cell, numbers: Sequence[float | None]) -> b
     own = [[number_in(row[c]) or 0.0 for c in draft.columns.states] for row in body.cells[1:]]
     unit = unit_of(own)
     pairs = [(n, unit - sum(row)) for n, row in zip(numbers, own) if n is not None]
-    if len(pairs) < len(own) or is_meant_as_number(heading) != any(
-        is_meant_as_number(state) for state in draft.states[-1:]
-    ):
+    is_alike = is_meant_as_number(heading) == any(map(is_meant_as_number, draft.states[-1:]))
+    if len(pairs) < len(own) or not is_alike:
         return False
     if not any(number for number, _ in pairs):
         return key not in ASIDE_HEADINGS - SUM_HEADINGS

@@ -1,6 +1,6 @@
 """Parents that have no table and labels that are no state, each reported once, at its cause."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from xlbn.model.bands import bands_of
@@ -9,7 +9,7 @@ from xlbn.model.errors import Problem
 from xlbn.model.labels import label_key, label_positions, listed, nearest, remedy_for, squashed
 from xlbn.model.periods import NOW, split_period
 from xlbn.tables.blocks import filled
-from xlbn.tables.drafts import Draft, RootCause
+from xlbn.tables.drafts import Draft, Drafts, RootCause
 from xlbn.tables.dynamic import PERIODS
 from xlbn.tables.headings import is_caption, key_of, text_of
 
@@ -27,7 +27,7 @@ class _Use:
 class Parents:
     """Looks up each table's parents, and gathers what matches nothing."""
 
-    def __init__(self, drafts: Sequence[Draft], by_name: Mapping[str, Draft]) -> None:
+    def __init__(self, drafts: Sequence[Draft], by_name: Drafts) -> None:
         self.drafts, self.by_name = drafts, by_name
         self.guesses: dict[str, Draft | None] = {}
         self._missing: dict[str, list[_Use]] = {}
@@ -130,7 +130,7 @@ class Parents:
         return [Problem(place, message + remedy_for(label, parent.states))]
 
 
-def report_parents_as_notes(draft: Draft, drafts: Mapping[str, Draft]) -> None:
+def report_parents_as_notes(draft: Draft, drafts: Drafts) -> None:
     """A parent's column under a heading such as Notes would be dropped, and its `*` with it."""
     body, states = draft.body, draft.columns.states
     for column in (*draft.columns.notes, *draft.columns.checks):

@@ -66,11 +66,8 @@ def find_tables(sheets: Iterable[Region], name_of: Callable[[Block], str]) -> Re
     tables: list[Titled] = []
     for sheet in sheets:
         own = list(blocks_in(sheet))
-        numeric = [
-            b
-            for b in own
-            if is_meant_as_table(b) and (b.cells[1:] or conditional_in(b.cells[0][0]))
-        ]
+        meant = filter(is_meant_as_table, own)
+        numeric = [block for block in meant if block.cells[1:] or conditional_in(block.cells[0][0])]
         for block in numeric:
             tables += tables_in(block, name_of(block) or sheet.sheet * (len(numeric) == 1))
         blocks += own
@@ -114,12 +111,10 @@ def _assemble(
             draft.report(draft.body.whole_place, message)
     problems = [problem for draft in drafts for problem in draft.problems]
     problems += [*parents.problems(), *others, *_cycles(by_name)]
-    problems += stray_problems(blocks, drafts, parents.by_name, bool(ranges))
+    problems += stray_problems(blocks, parents, bool(ranges))
     if not drafts:
-        message = (
-            "No node table was found; a table is a title, a row of headings and probabilities."
-        )
-        problems.append(Problem("", message))
+        remedy = "a table is a title, a row of headings and probabilities"
+        problems.append(Problem("", f"No node table was found; {remedy}."))
     network = None
     if len(nodes) == len(drafts) and all(problem.is_note for problem in problems):
         try:

@@ -57,9 +57,8 @@ def _extra_heading_rows(draft: Draft, names: set[str]) -> tuple[str, str] | None
     is_sound = any(row.probabilities for row in draft.rows)
     if not draft.faults or (draft.body.is_flipped and is_sound) or draft.table.parent_count == 0:
         return None
-    start = next(
-        (row for row, cells in enumerate(typed.cells) if any(map(is_meant_as_number, cells))), 0
-    )
+    numeric = (row for row, cells in enumerate(typed.cells) if any(map(is_meant_as_number, cells)))
+    start = next(numeric, 0)
     if start < 2 or not has_number(typed.cells[start]):
         return None
     headings, first_row = typed.cells[start - 1], typed.cells[start]

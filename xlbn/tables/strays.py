@@ -19,9 +19,11 @@ from xlbn.tables.blocks import (
     is_meant_as_number,
     rows_that_total,
 )
-from xlbn.tables.drafts import Draft
+from xlbn.tables.drafts import Draft, Drafts
 from xlbn.tables.headings import key_of, text_of
+from xlbn.tables.parents import Parents
 
+Read = Mapping[int, frozenset[int]]  # the columns that have been read, by row
 Line = Sequence[tuple[Spot, Cell]]  # the filled cells of a row or a column
 
 
@@ -48,17 +50,11 @@ def is_other_list(draft: Draft, labels: Collection[str], rows: Sequence[Sequence
 class _OpenTables:
     """The tables that would not miss a row, indexed by label and by the cells that they border."""
 
-    def __init__(
-        self,
-        drafts: Iterable[Draft],
-        by_name: Mapping[str, Draft],
-        read: Mapping[Region, Mapping[int, frozenset[int]]],
-    ) -> None:
-        self.labels = {d: d.row_labels(by_name) for d in drafts if d.has_default_rows}
+    def __init__(self, known: Parents, read: Mapping[Region, Read]) -> None:
+        self.labels = {d: d.row_labels(known.by_name) for d in known.drafts if d.has_default_rows}
         self._by_label: dict[tuple[Region | None, bool, str], Draft] = {}
         # By range, direction and column or row: the stretch from each table to the next one.
-        self._gaps: dict[tuple[Region, bool, int], list[tuple[int, float, Draft]]]
-        self._gaps = defaultdict(list)
+        self._gaps = defaultdict[tuple[Region, bool, int], list[tuple[int, float, Draft]]](list)
         rows = {region: sorted(own) for region, own in read.items()}
         first_of_kind: dict[tuple[Region, str], Draft] = {}  # lists of parents share their labels
         for draft, labels in self.labels.items():
@@ -72,12 +68,12 @@ class _OpenTables:
         for gaps in self._gaps.values():
             gaps.sort(key=itemgetter(0))
 
-    def _add_gaps(self, draft: Draft, read: Mapping[int, frozenset[int]], rows: list[int]) -> None:
+    def _add_gaps(self, draft: Draft, read: Read, rows: list[int]) -> None:
         body = draft.body
         top, left, bottom, right = (draft.table.typed if body.spots else body).bounds()
         below = (rows[at] for at in range(bisect_right(rows, bottom), len(rows)))
         across = range(left, right + 1)
-        end = next((row for row in below if not read[row].isdisjoint(across)), inf)
+        end = next((row for row in below if _is_read(read, row, across)), inf)
         for column in across:
             self._gaps[body.region, False, column].append((bottom, end, draft))
         for row in range(top, bottom + 1) if body.is_flipped else ():
@@ -98,43 +94,37 @@ class _OpenTables:
         return filter(None, map(self._by_label.get, wanted))
 
 
-def stray_problems(
-    blocks: Iterable[Block],
-    drafts: Sequence[Draft],
-    by_name: Mapping[str, Draft],
-    is_given: bool,
-) -> Iterator[Problem]:
+def stray_problems(blocks: Iterable[Block], known: Parents, is_given: bool) -> Iterator[Problem]:
     """`is_given` where the user chose these ranges, so that they hold little but tables."""
-    read = _cells_read(drafts)
-    open_tables = _OpenTables(drafts, by_name, read)
+    read = _cells_read(known.drafts)
+    open_tables = _OpenTables(known, read)
     for block in blocks:
         own = read.get(block.region, {})
-        touches = any(_meet(own.get(row, ()), block.columns) for row in block.rows)
+        touches = any(_is_read(own, row, block.columns) for row in block.rows)
         lines = _unread_lines(block, own, None if touches else 3)
         if not lines:
             continue
         nearest = list(open_tables.next_to(block.region, lines[0][0][0]))
-        may_be_far = is_given or touches
         lost = (
-            _as_lost_row(block, lines, d, open_tables.labels[d], d in nearest, may_be_far, touches)
+            _as_lost_row(block, lines, d, open_tables.labels[d], d in nearest, is_given, touches)
             for d in dict.fromkeys([*nearest, *open_tables.labelled(block.region, lines)])
         )
         if problem := next(filter(None, lost), None):
             yield problem
         elif touches:
             yield _beside_a_table(block.region, lines)
-        elif _awaits_numbers(block, by_name):
+        elif _awaits_numbers(block, known.by_name):
             message = "this could be a table, and is skipped as it has no probabilities."
             yield Problem(block.whole_place, message, True)
         elif is_given and (
             any(is_meant_as_number(cell) for row in block.cells for cell in row)
             or any(len(filled(row)) > 1 for row in block.cells[1:])
-            or (len(lines[0]) > 1 and _lies_under(block, own))
+            or (len(lines[0]) > 1 and _is_read(own, block.rows[0] - 2, block.columns))
         ):
             yield Problem(block.whole_place, "these cells hold no table, and are skipped.", True)
 
 
-def _awaits_numbers(block: Block, by_name: Mapping[str, Draft]) -> bool:
+def _awaits_numbers(block: Block, by_name: Drafts) -> bool:
     """A title, headings that start with a node's name, and only labels under those."""
     if len(block.cells) < 3 or len(filled(block.cells[0])) > 2:
         return False
@@ -143,12 +133,11 @@ def _awaits_numbers(block: Block, by_name: Mapping[str, Draft]) -> bool:
     return bool(count and filled(headings[count:])) and not any(filled(r[count:]) for r in rows)
 
 
-def _meet(columns: Iterable[int], others: Sequence[int]) -> bool:
-    return any(others[0] <= column <= others[-1] for column in columns)
+def _is_read(read: Read, row: int, columns: Iterable[int]) -> bool:
+    return row in read and not read[row].isdisjoint(columns)
 
 
-def _cells_read(drafts: Iterable[Draft]) -> dict[Region, dict[int, frozenset[int]]]:
-    """The columns that have been read in each row of each range."""
+def _cells_read(drafts: Iterable[Draft]) -> Mapping[Region, Read]:
     read: dict[Region, dict[int, frozenset[int]]] = {}
     for draft in drafts:
         body, columns = draft.body, draft.columns
@@ -156,8 +145,8 @@ def _cells_read(drafts: Iterable[Draft]) -> dict[Region, dict[int, frozenset[int
         if not body.spots:
             # Text with no heading is carried as a note. Numbers could be anything.
             unheaded = [c for c in columns.notes if is_blank(body.cells[0][c])]
-            unsure = [c for c in unheaded if any(map(is_meant_as_number, body.column(c)))]
-            unsure = unheaded if unsure else []
+            has_numbers = any(is_meant_as_number(cell) for c in unheaded for cell in body.column(c))
+            unsure = unheaded if has_numbers else []
             parts.append((body, [own for c, own in enumerate(body.columns) if c not in unsure]))
         rows = read.setdefault(body.region, {})
         for part, across in parts:
@@ -168,7 +157,7 @@ def _cells_read(drafts: Iterable[Draft]) -> dict[Region, dict[int, frozenset[int
     return read
 
 
-def _unread_lines(block: Block, read: Mapping[int, frozenset[int]], most: int | None) -> list[Line]:
+def _unread_lines(block: Block, read: Read, most: int | None) -> list[Line]:
     lines: list[Line] = []
     for row, cells in zip(block.rows[:most], block.cells):
         taken = read.get(row, frozenset())
@@ -185,10 +174,11 @@ def _as_lost_row(
     draft: Draft,
     labels: Collection[str],
     is_next: bool,
-    is_anywhere: bool,
+    is_given: bool,
     touches: bool,
 ) -> Problem | None:
     """A row that has strayed from a table with `*` rows would leave its cases to those."""
+    is_anywhere = is_given or touches
     is_lone_row = block.region is draft.body.region and len(block.cells) == 1
     if not (is_next or is_anywhere or is_lone_row):
         return None
@@ -211,16 +201,14 @@ def _as_lost_row(
             # As in a list of assumptions, under its own title.
             is_named = is_titled and not is_meant_as_number(first)
             is_named &= not rows_that_total([[number_in(cell)] for cell in others])
-            is_row = is_labelled or (
-                not is_named
-                and is_meant_as_number(line[-1][1])
-                and line[-1][0][1] > draft.body.bounds().left
-            )
+            (_, column), last = line[-1]
+            ends_in_number = is_meant_as_number(last) and column > draft.body.bounds().left
+            is_row = is_labelled or (ends_in_number and not is_named)
         if is_row:
             what = draft.body.line
             default = "has no effect" if draft.lists_parents else f"falls to the {what} with *"
             return Problem(
-                block.region.place(_bounds_of([line])),
+                block.region.place(Bounds.around(*(spot for spot, _ in line))),
                 f"this could be a {what} of {draft.name} ({draft.table.typed.whole_place}), whose "
                 f"case otherwise {default}; complete it and put it in that table, or clear it.",
             )
@@ -229,30 +217,17 @@ def _as_lost_row(
     return None
 
 
-def _lies_under(block: Block, read: Mapping[int, frozenset[int]]) -> bool:
-    return _meet(read.get(block.rows[0] - 2, ()), block.columns)
-
-
-def _bounds_of(lines: Iterable[Line]) -> Bounds:
-    rows, columns = zip(*(spot for line in lines for spot, _ in line))
-    return Bounds(min(rows), min(columns), max(rows), max(columns))
-
-
 def _beside_a_table(region: Region, lines: Sequence[Line]) -> Problem:
     (spot, cell), *others = (entry for line in lines for entry in line)
-    more = ""
+    text = shortened(text_of(cell) or str(cell), 40)
+    message = f"'{text}' touches a table, and is taken as a remark."
     if others:
-        more = f" So are the other {len(others):,}, to {region.place(Bounds(*others[-1][0] * 2))}."
-        more = more.replace("are the other 1, to", "is")
-    return Problem(
-        region.place(Bounds(*spot, *spot)),
-        f"'{shortened(text_of(cell) or str(cell), 40)}' touches a table, and is taken as a "
-        f"remark.{more}",
-        True,
-    )
+        rest = f"are the other {len(others):,}, to" if others[1:] else "is"
+        message += f" So {rest} {region.place(Bounds.around(others[-1][0]))}."
+    return Problem(region.place(Bounds.around(spot)), message, True)
 
 
-def report_columns_as_tables(drafts: Sequence[Draft], by_name: Mapping[str, Draft]) -> None:
+def report_columns_as_tables(drafts: Sequence[Draft], by_name: Drafts) -> None:
     """A column of 1 and 0 that has left a transposed table reads as a table of its own."""
     for draft in (d for d in drafts if len(d.table.typed.columns) == 1):
         for other in drafts:

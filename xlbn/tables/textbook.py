@@ -47,10 +47,9 @@ def statements_in(block: Block) -> list[Titled]:
             return []  # the states of the node in the title
     tables = []
     for own in by_node.values():
-        body = block.part(list(own), [0, 1]).flipped()
-        table = Titled(
-            body, "", body.place(0, 0), block.part(list(own), [0, 1]), (body,), parent_count=0
-        )
+        typed = block.part(list(own), [0, 1])
+        body = typed.flipped()
+        table = Titled(body, "", body.place(0, 0), typed, (body,), parent_count=0)
         tables.append(from_textbook(table, [""] * len(own), dict(enumerate(own.values()))))
     return tables
 
@@ -62,13 +61,11 @@ def from_textbook(table: Titled, keys: list[str], headed: dict[int, Conditional]
     words = [term.affirmed for term in subjects]
     is_one_word = len({label_key(word) for word in words}) == 1
     is_a_state = not subjects[0].state and opposite(words[0]) and key_of(words[0]) not in keys
-    has_others = any(
-        key not in ASIDE_HEADINGS and c not in headed for c, key in enumerate(keys) if c > first
-    )
+    others = {key for c, key in enumerate(keys) if c > first and c not in headed} - ASIDE_HEADINGS
     if is_a_state and len(words[0]) == 1 and not table.has_title:
         is_a_state = False  # P(T) and P(Y) are as textbooks name nodes
     is_named = is_one_word and not is_a_state
-    if has_others and not any(term.state for term in subjects):
+    if others and not any(term.state for term in subjects):
         is_named &= not table.has_title or label_key(words[0]) == label_key(table.name)
     if is_named and not (table.used and label_key(words[0]) == label_key(table.name)):
         if any(_COMPOUND.search(t.word) or _SECOND_EVENT.search(t.state) for t in subjects):
@@ -141,9 +138,8 @@ def with_truth_labels(tables: Sequence[Titled]) -> list[Titled]:
         keys = [label_key(table.name), *map(key_of, table.body.cells[0]), *spellings]
         pair = next((spellings[key] for key in keys if key in spellings), None)
         if table.is_proposition and pair:
-            respelt = {
-                f"{table.name}={a}": f"{table.name}={b}" for a, b in zip(("yes", "no"), pair)
-            }
+            name = table.name
+            respelt = {f"{name}=yes": f"{name}={pair[0]}", f"{name}=no": f"{name}={pair[1]}"}
             first, *others = table.body.cells
             headings = [respelt.get(text_of(cell), cell) for cell in first]
             table = replace(table, body=replace(table.body, cells=[headings, *others]))

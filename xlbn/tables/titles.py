@@ -102,15 +102,12 @@ def _heading_row(block: Block) -> int:
         is_half_a_heading = key_of(line[0]) in PROBABILITY_HEADINGS | STATE_HEADINGS
         if row and is_half_a_heading and any(map(is_meant_as_number, cells[row + 1])):
             break
-        if len(line) == 1 and _is_lone_number(cells[row + 1]) and _is_lone_number(cells[row + 2]):
-            if len(cells) > row + 3:  # a list of numbers, not a title over a node with one state
-                break
+        below = cells[row + 1 : row + 3]
+        is_list = len(line) == 1 and all(len(filled(own)) == 1 and has_number(own) for own in below)
+        if is_list and len(cells) > row + 3:  # of numbers, not a title over a node with one state
+            break
         row += 1
     return row
-
-
-def _is_lone_number(line: Sequence[Cell]) -> bool:
-    return len(filled(line)) == 1 and has_number(line)
 
 
 def _is_described_title(cells: Sequence[Sequence[Cell]], row: int) -> bool:
@@ -132,11 +129,7 @@ def _is_described_title(cells: Sequence[Sequence[Cell]], row: int) -> bool:
 
 
 def _is_heading_of_numbers(cell: Cell) -> bool:
-    return bool(
-        label_key(text_of(cell)) in PROBABILITY_HEADINGS
-        or node_and_state(cell)
-        or conditional_in(cell)
-    )
+    return key_of(cell) in PROBABILITY_HEADINGS or any((node_and_state(cell), conditional_in(cell)))
 
 
 def _is_formal(cell: Cell) -> bool:

@@ -47,8 +47,8 @@ def claim(block: Block) -> tuple[int, str] | None:
     return None
 
 
-def draft_of(table: Titled, names: Names) -> TableReader:
+def draft_of(table: Titled, names: Names, body: Block | None = None) -> TableReader:
     reader = next(reader for reader in READERS if reader.kind == table.kind)
-    draft = reader(table, table.body, problems=list(table.problems))
+    draft = reader(table, body or table.body, problems=list(table.problems))
     draft.read(names)
     return draft

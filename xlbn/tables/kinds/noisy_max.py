@@ -1,7 +1,7 @@
 """Noisy-OR and noisy-MAX tables, which have a row for each cause and one for the leak."""
 
 from collections import ChainMap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import cast
 
 import numpy as np
@@ -11,7 +11,7 @@ from xlbn.model.labels import label_key, label_positions, spelt_as
 from xlbn.model.node import Node
 from xlbn.model.noisy import Harmless, cause_rows, harmless_row
 from xlbn.model.rows import LEAK
-from xlbn.tables.drafts import Draft, Row
+from xlbn.tables.drafts import Draft, Drafts, Row
 from xlbn.tables.dynamic import PERIODS
 from xlbn.tables.headings import tidied
 from xlbn.tables.kinds.base import Names
@@ -45,7 +45,7 @@ class NoisyMaxReader(ProbabilityReader):
         causes = (tidied(row.labels[0]) for row in self.rows if not _is_leak(row))
         return list({label_key(cause): cause for cause in causes}.values())
 
-    def row_labels(self, drafts: Mapping[str, Draft]) -> Collection[str]:
+    def row_labels(self, drafts: Drafts) -> Collection[str]:
         return ChainMap[str, Draft]({LEAK.lower(): self}, cast(dict[str, Draft], drafts))  # no copy
 
     def row_name(self, labels: list[str]) -> str:

@@ -86,11 +86,8 @@ def _read_headings(draft: Draft) -> None:
             f"{source} gives {draft.name} the parents {stated or '(none)'}, and its "
             f"{body.cross_line}s {listed(draft.parents) or '(none)'}; make the two agree.",
         )
-    numbers = [number_in(headings[column]) for column in columns.states]
-    if (
-        all(n is not None and 0 < n < 1 for n in numbers)
-        and abs(sum(filter(None, numbers)) - 1) < 1e-3
-    ):
+    numbers = [number_in(headings[column]) or 0.0 for column in columns.states]
+    if all(0 < number < 1 for number in numbers) and abs(sum(numbers) - 1) < 1e-3:
         draft.report(
             place,
             f"{draft.name} has probabilities where its headings should be; include the heading "
@@ -198,18 +195,17 @@ def _add_other_state(draft: Draft, rows: list[Row]) -> bool:
 def _stray_column(draft: Draft) -> tuple[str, str] | None:
     """The place and the message, where the rows fail only because of one column."""
     body, states = draft.body, draft.columns.states
-    if len(states) < 2 or any(row.probabilities for row in draft.rows) or len(states) > 50:
+    if not 1 < len(states) <= 50 or len(draft.rows) < 2 or any(r.probabilities for r in draft.rows):
         return None
-    numbers = {column: list(map(number_in, body.column(column))) for column in states}
+    numbers = {column: body.numbers(column) for column in states}
     for column in reversed(states):
         cells, rest = filled(body.column(column)), [numbers[c] for c in states if c != column]
-        has_numbers = any(map(is_meant_as_number, cells))
-        if len(draft.rows) < 2 or rows_that_total(rest) < len(draft.rows):
+        if rows_that_total(rest) < len(draft.rows):
             continue
         heading = shortened(text_of(body.cells[0][column]))
         if not cells:
             remedy = "has no probabilities; type them, even where they are 0, or clear it"
-        elif has_numbers:
+        elif any(map(is_meant_as_number, cells)):
             remedy = (
                 f"takes every {body.line} past its total; if it is not a state, head it Cases or "
                 "Notes, or move it away from the table"

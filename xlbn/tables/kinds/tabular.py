@@ -38,7 +38,7 @@ class TabularReader(ProbabilityReader):
             return list(range(self.table.parent_count))
         body, keys = self.body, self.body.keys
         aside = {column for column, cell in enumerate(body.cells[0]) if is_aside(cell)}
-        numbers: list[Numbers] = [list(map(number_in, body.column(c))) for c in range(len(keys))]
+        numbers = list(map(body.numbers, range(len(keys))))
         parents: list[int] = []
         for column, key in enumerate(keys[:-1]):
             if column in aside and key not in names and (key or len(body.cells) == 2):
@@ -72,7 +72,7 @@ def _is_parent(
     rows_differ = max(len(set(labels)), 1) == len(body.cells) - 1
     if not is_node and rows_differ:
         return False
-    own = [number_in(cell) for cell in body.column(column)]
+    own = body.numbers(column)
     with_it = max(rows_that_total([own, *later]) for later in choices)
     without = rows_that_total(choices[0])
     if not is_node:
