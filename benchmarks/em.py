@@ -24,18 +24,20 @@ def main() -> None:
     network, rng = load("alarm"), np.random.default_rng(1)
     drawn = xlbn.simulate(network, CASES, seed=0)
     cases = {name: np.where(rng.random(CASES) < 0.2, "?", drawn[name]).tolist() for name in drawn}
-    rows = shaken([np.ones((t.size // t.shape[-1], t.shape[-1])) for t in network.tables], rng)
-    start = with_rows(network, dict(enumerate(rows)))
+    rows = shaken(
+        [np.ones((t.size // t.shape[-1], t.shape[-1])) for t in network.graph.tables], rng
+    )
+    start = with_rows(network.graph, rows)
 
     def ours(iterations: int) -> float:
         began = time.process_time()
         fitter, current = Fitter(start, coded(start, cases), 0), rows
         for _ in range(iterations):
-            current = fitter.updated(fitter.step(current, fitter.experience.pooled(None)).counts)
+            current = fitter.updated(fitter.step(current, fitter.counter.pooled(None)).counts)
         return time.process_time() - began
 
     def theirs(iterations: int) -> float:
-        began, model = time.process_time(), to_pyagrum(start)
+        began, model = time.process_time(), to_pyagrum(start.network)
         learner = pyagrum.BNLearner(pd.DataFrame(cases), model, ["?"])
         learner.setNumberOfThreads(1)
         learner.useEMWithDiffCriterion(1e-12, 0.0)

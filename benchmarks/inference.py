@@ -5,6 +5,8 @@ python -m benchmarks.inference [--no-pgmpy] [NETWORK...]
 
 import os
 
+from xlbn.inference.exact import recent_programs
+
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import gc
@@ -27,7 +29,7 @@ import pyagrum
 import xlbn
 from benchmarks.networks import load
 from tests.support.networks import to_pyagrum
-from xlbn.inference.plan import _cached_plan
+from xlbn.inference.elimination.plan import _cached_plan
 
 NETWORKS = ["insurance", "alarm", "hepar2", "win95pts", "andes", "pigs", "diabetes", "munin"]
 TASKS = ["10,000 cases", "All marginals", "Same nodes, new findings", "New nodes observed"]
@@ -165,7 +167,7 @@ def compare(name: str, with_pgmpy: bool) -> list[list[float]]:
 
     def unplanned(target: str | None, findings: dict[str, str]) -> Any:
         """A network with few leaves repeats its sets of nodes, so plans are thrown away."""
-        network.cache.pop("programs", None)
+        recent_programs(network.graph).clear()
         _cached_plan.cache_clear()
         return ours(target, findings)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from docs.example import RANGES
 from xlbn.cli.main import build_parser
-from xlbn.functions import FUNCTIONS, call
+from xlbn.functions.catalogue import FUNCTIONS, call
 from xlbn.model.cells import Cell, Grid
 from xlbn.recalc.syntax import Tree, tree_of
 

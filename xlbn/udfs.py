@@ -9,7 +9,7 @@ from typing import Any
 
 import xlwings
 
-from xlbn.functions import FUNCTIONS, Argument, Function, call
+from xlbn.functions.catalogue import FUNCTIONS, Argument, Function, call
 from xlbn.hosts.excel.values import grid_from_xlwings
 from xlbn.model.cells import Cell, CellError
 from xlbn.model.labels import shortened

@@ -1,6 +1,5 @@
 """Whatever is typed, the result is an answer or a message, and never a traceback."""
 
-import contextlib
 import math
 import random
 
@@ -11,7 +10,7 @@ import xlbn
 from docs.example import RANGES
 from tests.core.test_noisy_and_time import BY_AGE, CAUSES, OUTAGE
 from tests.support.networks import rectangular
-from xlbn.functions import FUNCTIONS, call
+from xlbn.functions.catalogue import FUNCTIONS, call
 from xlbn.model.cells import CellError
 from xlbn.recalc.syntax import tree_of
 
@@ -79,9 +78,7 @@ def test_disturbed_noisy_and_dynamic_tables():
         assert isinstance(call("BN_MARGINALS", [tables])[0][0], CellError) != is_sound
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("seed", range(20))
-def test_small_extracts_with_any_settings(seed):
+def small_extract(seed):
     rng = random.Random(seed)
     count = rng.choice([2, 5, 30, 120])
     pools = {"Y": "yn", "A": ["a", "b", "c", None], "N": [*range(-9, 30), None], "W": [0, 1, 2, 7]}
@@ -94,12 +91,20 @@ def test_small_extracts_with_any_settings(seed):
         "weight": [None, "W"],
         "prior_weight": [None, 0, 2],
     }
-    settings = {name: rng.choice(options) for name, options in choices.items()}
-    with contextlib.suppress(xlbn.XlbnError):
+    return cases, {name: rng.choice(options) for name, options in choices.items()}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_small_extracts_with_any_settings(seed):
+    cases, settings = small_extract(seed)
+    try:
         learned = xlbn.learn(cases, target="Y", **settings)
+        found = xlbn.validate(learned, "Y", "y", cases, folds=2, **settings)
+    except xlbn.XlbnError as error:
+        # Only a handful of cases, or unseen findings with no prior, are an excuse.
+        is_unseen = settings["prior_weight"] == 0 and "is impossible" in str(error)
+        assert len(cases["Y"]) <= 5 or is_unseen, error
+    else:
         assert learned.notes and np.isfinite(list(learned.gini.values())).all()
-        assert (
-            0
-            <= xlbn.validate(learned, "Y", "y", cases, folds=2, **settings).predictions.auc
-            <= 1 + 1e-12
-        )
+        assert 0 <= found.predictions.auc <= 1 + 1e-12

@@ -8,17 +8,18 @@ import xlbn
 from tests.support.networks import enumerate_joint, margin, random_findings, random_network
 from workbooks.source.published import network_of
 from xlbn import Network, Node
-from xlbn.inference import batch, neighbourhoods, witness
+from xlbn.inference import feasibility
+from xlbn.inference.batch import components, vectorised
 
 UNDERWRITING = network_of("underwriting")
 STRATEGIES = {
-    "one plan": {(batch, "_MOST_WORK_PER_NODE"): 10**9},
-    "islands": {(batch, "_MOST_WORK_PER_NODE"): 0, (neighbourhoods, "_WORK_PER_ISLAND"): 0},
+    "one plan": {(vectorised, "_MOST_WORK_PER_NODE"): 10**9},
+    "islands": {(vectorised, "_MOST_WORK_PER_NODE"): 0, (components, "_WORK_PER_ISLAND"): 0},
     "shared region": {
-        (batch, "_MOST_WORK_PER_NODE"): 0,
-        (neighbourhoods, "_WORK_PER_ISLAND"): 3000,
+        (vectorised, "_MOST_WORK_PER_NODE"): 0,
+        (components, "_WORK_PER_ISLAND"): 3000,
     },
-    "no witness": {(batch, "_MOST_WORK_PER_NODE"): 0, (witness, "_MOST_STATES"): 0},
+    "no quick test": {(vectorised, "_MOST_WORK_PER_NODE"): 0, (feasibility, "_MOST_STATES"): 0},
 }
 
 
@@ -56,7 +57,7 @@ def test_scores_agree_with_enumeration(strategy, seed):
 
 @pytest.mark.parametrize("work", [0, 10**9])
 def test_no_underflow(monkeypatch, work):
-    monkeypatch.setattr(batch, "_MOST_WORK_PER_NODE", work)
+    monkeypatch.setattr(vectorised, "_MOST_WORK_PER_NODE", work)
     rows = [[[0.01, 0.99], [0.02, 0.98]], [[0.02, 0.98], [0.01, 0.99]]]
     children = [Node(f"C{i}", "ab", ["F"], rows[i % 2]) for i in range(400)]
     network = Network([Node("F", "yn", [], [0.1, 0.9]), *children])

@@ -13,7 +13,7 @@ from tests.support.networks import BASE, enumerate_joint, margin, random_network
 from workbooks.source.published import network_of
 from xlbn import Network, Node
 from xlbn.api.cases import coded
-from xlbn.learning import experience
+from xlbn.learning import expected_counts
 from xlbn.learning.fitting import Fitter
 
 UNDERWRITING = network_of("underwriting")
@@ -41,9 +41,9 @@ def test_expected_counts_agree_with_enumeration(most_work, seed):
     del cases[network.names[0]]
     weights = np.random.default_rng(seed).random(12)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(experience, "_MOST_WORK_PER_CASE", most_work)
-        fitter = Fitter(network, coded(network, cases), 0)
-    fit = fitter.step(fitter.prior_rows, fitter.experience.pooled(weights))
+        patch.setattr(expected_counts, "_MOST_WORK_PER_CASE", most_work)
+        fitter = Fitter(network.graph, coded(network.graph, cases), 0)
+    fit = fitter.step(fitter.prior_rows, fitter.counter.pooled(weights))
     total, likelihood = 0, 0
     for row, weight in enumerate(weights):
         known = {n: network[n].states.index(c[row]) for n, c in cases.items() if c[row]}
@@ -69,8 +69,8 @@ def test_an_em_step_gives_pyagrums_tables():
     learner.useEMWithDiffCriterion(1e-12, 0.0)
     learner.EMsetMaxIter(1)
     theirs = learner.learnParameters(to_pyagrum(start))
-    fitter = Fitter(start, coded(start, cases), 0)
-    rows = fitter.updated(fitter.step(fitter.prior_rows, fitter.experience.pooled(None)).counts)
+    fitter = Fitter(start.graph, coded(start.graph, cases), 0)
+    rows = fitter.updated(fitter.step(fitter.prior_rows, fitter.counter.pooled(None)).counts)
     for node, own in zip(start.nodes, rows):
         table = theirs.cpt(node.name)
         axes = [table.names[::-1].index(name) for name in (*node.parents, node.name)]
@@ -133,13 +133,15 @@ def test_em_mends_selective_verification(applicants):
 
 
 def test_noisy_and_dynamic_tables_are_learned_as_typed():
-    for true in (read(CAUSES + OUTAGE).require(), read(CHAIN).require().through(6)):
+    for true in (read(CAUSES + OUTAGE).require(), read(CHAIN).require()):
         blurred = Network(
             replace(n, table=n.table**0.5 / (n.table**0.5).sum(-1, keepdims=True))
-            for n in true.typed
+            for n in true.nodes
         )
-        learned = xlbn.learn(xlbn.simulate(true, 30_000, 0), model=blurred)
-        for found, node in zip(learned.typed, true.typed):
+        learned = xlbn.learn(
+            xlbn.simulate(true, 30_000, 0, true.timeline and {"Health[6]": None}), model=blurred
+        )
+        for found, node in zip(learned.nodes, true.nodes):
             assert found.table == pytest.approx(node.table, abs=0.025)
 
 

@@ -19,7 +19,7 @@ ENDINGS = [".bif", ".bif.gz", ".xmlbif", ".net", ".xdsl", ".dne"]
 PLAIN = next(
     n
     for n in map(random_network, range(99))
-    if min(n.structure.sizes) > 1 and max(map(len, n.structure.parents)) == 3
+    if min(n.graph.structure.sizes) > 1 and max(map(len, n.graph.structure.parents)) == 3
 )
 ODD_STATES = (
     "<18.5",

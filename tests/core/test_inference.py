@@ -16,7 +16,8 @@ from tests.support.networks import (
     to_pyagrum,
 )
 from xlbn import Network, Node
-from xlbn.inference import kernels, marginals, plan
+from xlbn.inference import junction_tree, marginals
+from xlbn.inference.elimination import execute, kernels, plan
 
 seeds = st.integers(0, 10**6)
 
@@ -50,23 +51,34 @@ def test_answers_agree_with_enumeration(seed):
     check_against_enumeration(seed)
 
 
-@pytest.mark.parametrize(
-    ("module", "name", "value"),
-    [
-        (kernels, "_SMALL", 0),  # the routes for large tables
-        (marginals, "_MOST_GENERAL_WORK", 0),  # a plan around the evidence
-        (kernels, "_SAFE_LOG_RANGE", 0),  # sums of logarithms
-    ],
-)
-def test_every_route_agrees_with_enumeration(monkeypatch, module, name, value):
-    monkeypatch.setattr(module, name, value)
-    if name == "_SAFE_LOG_RANGE":
-        monkeypatch.setattr("xlbn.inference.program.SAFE_TOTAL", math.inf)
-        monkeypatch.setattr("xlbn.inference.sweep.SAFE_TOTAL", math.inf)
-    plan._cached_plan.cache_clear()
-    marginals._general_sweep.cache_clear()
+ROUTES = {
+    "junction tree": [],
+    "backward pass": [],
+    "large tables": [(kernels, "_SMALL", 0)],
+    "a plan around the evidence": [(marginals, "_MOST_GENERAL_WORK", -1)],
+    "logarithms": [(execute, "SAFE_TOTAL", math.inf)],
+    "sums of logarithms": [(execute, "SAFE_TOTAL", math.inf), (kernels, "_SAFE_LOG_RANGE", 0)],
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_every_route_agrees_with_enumeration(monkeypatch, route):
+    by_tree = []
+
+    def tree(graph, evidence):
+        rows = junction_tree.tree_marginals(graph, evidence) if route == "junction tree" else None
+        by_tree.append(rows is not None)
+        return rows
+
+    monkeypatch.setattr(marginals, "tree_marginals", tree)
+    for module, name, value in ROUTES[route]:
+        monkeypatch.setattr(module, name, value)
+    for cache in (plan._cached_plan, marginals._general_pass):
+        cache.cache_clear()
     for seed in range(40):
         check_against_enumeration(seed)
+    marginals._general_pass.cache_clear()
+    assert sum(by_tree) >= 15 if route == "junction tree" else not any(by_tree)
 
 
 @pytest.mark.parametrize("seed", range(6, 18))
@@ -95,7 +107,7 @@ def test_findings_that_first_bury_a_state_and_then_revive_it():
 
 def test_a_dense_network_is_refused_before_any_table_is_made(monkeypatch):
     network = grid_network(40)
-    monkeypatch.setattr("xlbn.inference.program.run", None)
+    monkeypatch.setattr("xlbn.inference.elimination.execute._run", None)
     with pytest.raises(xlbn.TooLargeError, match="too densely connected"):
         xlbn.query(network, "g39_39")
 

@@ -38,7 +38,7 @@ def test_damage_is_an_error_or_harmless(at, character, cut):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (TEXT.replace(" v1,", " v2,"), "newer xlbn"),
+        (TEXT.replace(" v2,", " v3,"), "newer xlbn"),
         (TEXT[:255], "incomplete"),
         (TEXT + "AAAA", "damaged"),
     ],

@@ -155,7 +155,7 @@ def test_a_book_of_cases_in_python():
     ],
 )
 def test_slips_in_python_get_a_message(call):
-    with pytest.raises(xlbn.InputError, match="must be"):
+    with pytest.raises(xlbn.InputError, match=r"must be|give it one number"):
         call()
 
 

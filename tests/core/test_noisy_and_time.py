@@ -16,6 +16,7 @@ from tests.support.networks import enumerate_joint, margin, random_findings, ran
 from xlbn import Network, Node
 from xlbn.model import text as model_text
 from xlbn.model.fingerprint import fingerprint
+from xlbn.model.kinds.noisy_max import NoisyMaxNode
 
 SEEDS = st.integers(0, 10**6)
 CAUSES = [
@@ -66,7 +67,7 @@ def noisy_and_plain(seed):
         Node("Z", "ab", ("Y",), rng.dirichlet([1, 1], 3)),
     )
     noisy, plain = (
-        Node("Y", states, names, rows, harmless=harmless),
+        NoisyMaxNode("Y", states, names, rows, harmless),
         Node("Y", states, names, table),
     )
     return Network([noisy, *base.nodes, child]), Network([plain, *base.nodes, child])
@@ -79,7 +80,7 @@ def test_a_noisy_node_answers_as_its_full_table(seed):
     written, meant = random_findings(plain, seed)
     joint = enumerate_joint(plain, meant)
     assume(joint.sum() > 0)
-    assert noisy.written_out(noisy["Y"]).table == pytest.approx(plain["Y"].table)
+    assert noisy.full_table(noisy["Y"]) == pytest.approx(plain["Y"].table)
     everything = xlbn.marginals(noisy, written)
     cases = {name: [written.get(name)] * 2 for name in plain.names}
     for name in plain.names:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from docs.example import RANGES
-from xlbn.functions import FUNCTIONS
+from xlbn.functions.catalogue import FUNCTIONS
 
 # Enumeration of the example network, with axes Rain, Sprinkler and Grass.
 JOINT = np.einsum(
@@ -33,7 +33,7 @@ class Starting(str):
 
 
 EXPECTED = {
-    "BN_MODEL": [[Starting("xlbn model v1, 3 nodes, ")]],
+    "BN_MODEL": [[Starting("xlbn model v2, 3 nodes, ")]],
     "BN_CHECK": [["OK"]],
     "BN_WHY": [["'wte' is not a state of Grass; did you mean 'wet'?"]],
     "BN_QUERY": [[RAIN[0]]],

@@ -18,7 +18,7 @@ import xlbn
 from tests.support.books import parts, replace_in, write_book
 from tests.support.networks import BASE, as_grid
 from tests.support.vba import VbaAddin, members
-from xlbn.functions import FUNCTIONS
+from xlbn.functions.catalogue import FUNCTIONS
 from xlbn.hosts.excel import vba
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.text import decode, encode, in_pieces

@@ -12,7 +12,7 @@ import xlbn.udfs
 from tests.support.fake_windows import MISSING, call_udf
 from tests.support.hosts import COM_ERRORS, StockXlwings
 from tests.support.networks import BASE
-from xlbn.functions import FUNCTIONS
+from xlbn.functions.catalogue import FUNCTIONS
 
 TABLES = StockXlwings().range_value(BASE)
 

@@ -72,8 +72,9 @@ def test_users_text_stays_text(browse, tmp_path):
 
 
 def test_the_tornado_is_exact():
-    from xlbn.analysis.sensitivity import swings
     from xlbn.api.queries import asked, outcome_of
+
+    from xlbn.analysis.sensitivity import swings
 
     network = Network(
         [Node("F", "yn", (), [0.1, 0.9]), Node("X", "hl", ("F",), [[0.8, 0.2], [0.1, 0.9]])]

@@ -51,8 +51,7 @@ def test_edits_in_calc_match_the_engine(source, tmp_path, cli, calc):
     assert not re.search(r'BN_|_xlfn|t="array"|vbaProject', text)
     calc.open(path)
     rng, top, edited = np.random.default_rng(0), 6, {}
-    for at in range(len(network.typed)):
-        rows = typed_rows(network, at)
+    for at, rows in enumerate(typed_rows(network.graph).values()):
         edited[at] = rows.probabilities.copy()
         edited[at][-1] = row = rng.dirichlet(np.ones(edited[at].shape[1]))
         for column, probability in enumerate(row, len(rows.headings)):
@@ -62,7 +61,7 @@ def test_edits_in_calc_match_the_engine(source, tmp_path, cli, calc):
                 probability * (1 + 5e-7),
             )
         top += len(rows.labels) + 3
-    network = with_rows(network, edited)
+    network = with_rows(network.graph, list(edited.values())).network
     for seed in range(3):
         case = xlbn.simulate(network, 1, seed)
         findings = {name: case[name][0] for name in network.names if rng.random() < 0.4}

@@ -89,7 +89,7 @@ def test_the_weak_control_in_the_operational_risk_template():
 @pytest.mark.parametrize("years", [20, 25, 30])
 def test_the_multi_state_template_discounts_its_projection(years):
     path = ROOT / "templates/multi-state.xlsx"
-    table = xlbn.load(path).typed[2].table[:, :, 0]
+    table = xlbn.load(path).nodes[2].table[:, :, 0]
     state, premiums, benefits = np.array([1.0, 0, 0]), 0, 0
     for year in range(years):
         later = state @ table[min(year // 10, 2)]

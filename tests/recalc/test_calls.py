@@ -7,7 +7,7 @@ import pytest
 import xlbn
 from tests.support.books import Legacy, Spill, replace_in, saved, write_book
 from tests.support.networks import BASE
-from xlbn.functions import call
+from xlbn.functions.catalogue import call
 from xlbn.model.cells import CellError
 
 HIGH, LOW, PRIOR = 8 / 17, 2 / 83, 0.1

@@ -8,7 +8,7 @@ import xlbn
 from tests.support.books import Spill, write_book
 from tests.support.networks import as_grid
 from workbooks.source.published import network_of
-from xlbn.functions import call
+from xlbn.functions.catalogue import call
 from xlbn.model.cells import CellError
 from xlbn.recalc import sites
 

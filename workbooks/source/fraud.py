@@ -73,12 +73,14 @@ _ABOUT = [
 def write(writer: Writer) -> None:
     findings = dict.fromkeys(_FLAGS, "") | {"Injury": "soft tissue", "Lawyer": "yes"}
     book = ModelBook(
-        writer, NETWORK, Contents("Claims fraud", _ABOUT, findings, ("Fraud", "yes"), is_draft=True)
+        writer,
+        NETWORK.graph,
+        Contents("Claims fraud", _ABOUT, findings, ("Fraud", "yes"), is_draft=True),
     )
     suspect = _claims_page(writer, book)
     _queue_page(writer)
     _reasons_page(writer, suspect)
-    book.finish(prior_png(NETWORK))
+    book.finish(prior_png(book.graph))
 
 
 def _column(column: int) -> str:

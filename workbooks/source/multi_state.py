@@ -64,9 +64,9 @@ def write(writer: Writer) -> None:
     contents = Contents(
         "Disability and death", _ABOUT, findings, (f"Health[{_END}]", "dead"), is_draft=True
     )
-    book = ModelBook(writer, network, contents)
+    book = ModelBook(writer, network.graph, contents)
     _projection_page(writer)
-    book.finish(prior_png(network.through(_ENTRY + 3)))
+    book.finish(prior_png(network.graph.through(_ENTRY + 3)))
 
 
 def _projection_page(writer: Writer) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from workbooks.source.parts import ILLUSTRATIVE, chart, inputs
 from xlbn import Network, Node
 from xlbn.model.cells import column_letters
+from xlbn.model.kinds.noisy_max import NoisyMaxNode
 from xlbn.reports.diagram import prior_png
 from xlbn.workbook.model_book import Contents, ModelBook
 from xlbn.workbook.saved_arrays import growing_list
@@ -37,15 +38,15 @@ _NETWORK = Network(
             np.array([[0.5, 0.5], [0.2, 0.8]]),
             "Control: testing of releases",
         ),
-        Node(
+        NoisyMaxNode(
             "Outage",
             ("yes", "no"),
             ("Threat", "Access", "Change"),
             np.array(
                 [[0.02, 0.98], [0.1, 0.9], [0, 1], [0.08, 0.92], [0, 1], [0.25, 0.75], [0, 1]]
             ),
+            "last",
             "A major outage in the year",
-            harmless="last",
         ),
         Node(
             "Payment loss",
@@ -97,7 +98,7 @@ def write(writer: Writer) -> None:
     contents = Contents(
         "Operational risk", _ABOUT, dict.fromkeys(_OFFERED, ""), ("Payment loss", ">=10")
     )
-    book = ModelBook(writer, _NETWORK, contents)
+    book = ModelBook(writer, _NETWORK.graph, contents)
     _capital_page(writer, book.states)
     _controls_page(writer, book.states)
     page = writer.page(
@@ -116,7 +117,7 @@ def write(writer: Writer) -> None:
     page.sheet.set_portrait()
     page.sheet.fit_to_pages(1, 0)
     notice(page, 3, f'IF(COUNT($C:$C)<ROWS({listed}),"{no_room(*arrays)}",Capital!$B$3)')
-    book.finish(prior_png(_NETWORK))
+    book.finish(prior_png(book.graph))
 
 
 def _measures(amounts: str, evidence: str) -> tuple[str, ...]:

@@ -73,7 +73,7 @@ def write_example(writer: Writer, name: str) -> None:
         dict.fromkeys(network.names, "") | last["evidence"],
         (last["node"], last["state"]),
     )
-    book = ModelBook(writer, network, contents)
+    book = ModelBook(writer, network.graph, contents)
     page = writer.page(
         "Published", "Published figures", f"Source: {case['source']}.", [15, 14, 48, 15, 12, 12]
     )
@@ -88,7 +88,7 @@ def write_example(writer: Writer, name: str) -> None:
         page.formula(row, 7, f'IF(ISNUMBER(F{row}),ROUND(E{row}-F{row},6),"")', "label grey digits")
     if note := case.get("note"):
         page.paragraph(6 + len(case["queries"]), 2, 7, note, len(note) // 120 + 1, "remark")
-    book.finish(prior_png(network))
+    book.finish(prior_png(network.graph))
 
 
 def write_blank(writer: Writer) -> None:
@@ -113,4 +113,4 @@ def write_blank(writer: Writer) -> None:
     contents = Contents(
         "New model", about, {"Claim": "Yes", "Risk": ""}, ("Risk", "High"), is_draft=True
     )
-    ModelBook(writer, network, contents).finish(prior_png(network))
+    ModelBook(writer, network.graph, contents).finish(prior_png(network.graph))

@@ -26,10 +26,10 @@ def write(writer: Writer) -> None:
     contents = Contents(
         "Life underwriting: who needs a medical exam?", _ABOUT, findings, ("M", "Medical")
     )
-    book = ModelBook(writer, network_of("underwriting"), contents)
+    book = ModelBook(writer, network_of("underwriting").graph, contents)
     _decision_page(writer)
     _applicants_page(writer, book)
-    book.finish(prior_png(book.network))
+    book.finish(prior_png(book.graph))
 
 
 def _decision_page(writer: Writer) -> None:
@@ -101,7 +101,7 @@ def _applicants_page(writer: Writer, book: ModelBook) -> None:
         ["Applicant", *names],
         ["Sum assured", "P(Medical)", "Best terms", "Exam's value", "Decision"],
     )
-    declared = simulate(book.network, _APPLICANTS, seed=4)
+    declared = simulate(book.graph.network, _APPLICANTS, seed=4)
     for number in range(_APPLICANTS):
         row = 5 + number
         page.line(

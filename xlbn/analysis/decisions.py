@@ -2,32 +2,29 @@
 
 import numpy as np
 
+from xlbn.inference.elimination.kernels import kernel_for
+from xlbn.inference.elimination.ordering import Scope
 from xlbn.inference.exact import posterior
-from xlbn.inference.kernels import kernel_for
-from xlbn.inference.ordering import Scope
-from xlbn.model.errors import InputError
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.evidence import Evidence
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 from xlbn.tables.payoffs import Payoffs
 
 _ACTIONS = -2  # the axis of actions, among those of nodes
 
 
-def ranked_actions(network: Network, payoffs: Payoffs, evidence: Evidence) -> dict[str, float]:
+def ranked_actions(graph: FactorGraph, payoffs: Payoffs, evidence: Evidence) -> dict[str, float]:
     """Expected payoffs, best first. Equal actions stay in the order of their columns."""
-    expected = _expected(posterior(network, payoffs.nodes, evidence), payoffs)
+    expected = _expected(posterior(graph, payoffs.nodes, evidence), payoffs)
     ranked = sorted(zip(payoffs.actions, expected.tolist()), key=lambda a: -float(f"{a[1]:.12g}"))
     return dict(ranked)
 
 
 def value_of_information(
-    network: Network, payoffs: Payoffs, observe: Scope, evidence: Evidence
+    graph: FactorGraph, payoffs: Payoffs, observe: Scope, evidence: Evidence
 ) -> float:
-    if not observe:
-        raise InputError("The argument observe is empty; name the node that would be observed.")
     nodes = tuple(dict.fromkeys(payoffs.nodes + observe))
-    joint = posterior(network, nodes, evidence)
+    joint = posterior(graph, nodes, evidence)
     now = _expected(joint.sum(tuple(range(len(payoffs.nodes), len(nodes)))), payoffs)
     # Gains over today's best action, so that information which changes nothing is worth just 0.
     gains = payoffs.table - payoffs.table[..., now.argmax(), None]

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlbn.inference.batch import posteriors
+from xlbn.inference.batch.scoring import posteriors
 from xlbn.inference.exact import posterior
 from xlbn.inference.marginals import all_marginals
 from xlbn.model.cases import Cases, Column, Flags
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError, XlbnError
 from xlbn.model.evidence import Evidence, Finding, Forced, evidence_of, read_findings
-from xlbn.model.graph import are_separated
 from xlbn.model.labels import label_text
-from xlbn.model.network import Network
 from xlbn.model.node import Array
+from xlbn.model.structure import are_separated
 
 MAX_FINDINGS = 2500
 
@@ -45,31 +45,31 @@ class Importance(NamedTuple):
 
 
 def explain(
-    network: Network, target: int, chosen: Array, pairs: Iterable[tuple[object, object]]
+    graph: FactorGraph, target: int, chosen: Array, pairs: Iterable[tuple[object, object]]
 ) -> Explanation:
     pairs = list(pairs)
-    given = read_findings(network, pairs)
-    texts = {network.position(name): label_text(v) for name, v in pairs if label_text(v)}
+    given = read_findings(graph, pairs)
+    texts = {graph.position(name): label_text(v) for name, v in pairs if label_text(v)}
     # What was forced comes first: it may be all that makes a later finding possible.
     findings = dict(sorted(given.items(), key=lambda item: not isinstance(item[1], Forced)))
     if chosen.all():
-        raise InputError(f"The state covers all of {network.names[target]}; name fewer states.")
+        raise InputError(f"The state covers all of {graph.names[target]}; name fewer states.")
 
     count = len(findings)
     if count > MAX_FINDINGS:
         raise TooLargeError(
             f"{count:,} findings are past the limit of {MAX_FINDINGS:,} to explain."
         )
-    final = posterior(network, (target,), evidence_of(findings))
+    final = posterior(graph, (target,), evidence_of(findings))
     # None, the first, the first two and so on; then all but each one.
     subsets = np.vstack([np.tri(count + 1, count, -1, bool), ~np.eye(count, dtype=bool)])
-    rows = _posteriors(network, target, findings, subsets)
+    rows = _posteriors(graph, target, findings, subsets)
     rows[count] = final
     inside = np.minimum(rows @ chosen, 1.0).tolist()
     odds = list(map(_ratio, inside, (rows @ (1 - chosen)).tolist()))
     reasons = [
         Reason(
-            network.names[n],
+            graph.names[n],
             texts[n],
             _ratio(odds[at], odds[at - 1]),
             inside[at],
@@ -82,24 +82,24 @@ def explain(
 
 
 def _posteriors(
-    network: Network, target: int, findings: Mapping[int, Finding], subsets: Flags
+    graph: FactorGraph, target: int, findings: Mapping[int, Finding], subsets: Flags
 ) -> Array:
     """Under each subset of the findings, as a batch of cases. NaN where a subset is impossible."""
     columns = {}
     for (node, finding), is_in in zip(findings.items(), subsets.T):
-        size = network.structure.sizes[node]
+        size = graph.structure.sizes[node]
         code, others = (finding, []) if isinstance(finding, int) else (size + 1, [finding])
         columns[node] = Column(np.where(is_in, code, size).astype(np.int32), size, others)  # type: ignore[arg-type]
     cases = Cases(len(subsets), columns)
     if target in findings:  # a batch would leave this one out
-        rows = cases.each(lambda evidence: posterior(network, (target,), evidence))
+        rows = cases.each(lambda evidence: posterior(graph, (target,), evidence))
     else:
-        scores = posteriors(network, target, cases)
+        scores = posteriors(graph, target, cases)
         rows = [scores.failures.get(at, row) for at, row in enumerate(scores.probabilities)]
     for row in rows:
         if isinstance(row, TooLargeError):
             raise row
-    unknown = np.full(network.structure.sizes[target], math.nan)
+    unknown = np.full(graph.structure.sizes[target], math.nan)
     return np.array([unknown if isinstance(row, XlbnError) else row for row in rows])
 
 
@@ -107,21 +107,21 @@ def _ratio(above: float, below: float) -> float:
     return 1.0 if above == below else above / below if below else math.inf
 
 
-def importance(network: Network, target: int, evidence: Evidence) -> list[Importance]:
+def importance(graph: FactorGraph, target: int, evidence: Evidence) -> list[Importance]:
     """Every other node that is not yet known, the most telling first."""
-    prior = posterior(network, (target,), evidence)
+    prior = posterior(graph, (target,), evidence)
     states = np.flatnonzero(prior).tolist()
     weights = {node: own for node, own in evidence.weights.items() if node != target}
     given = [
         all_marginals(
-            network, replace(evidence, observed={**evidence.observed, target: s}, weights=weights)
+            graph, replace(evidence, observed={**evidence.observed, target: s}, weights=weights)
         )
         for s in states
     ]
     prior = prior[states]
     entropy = -float(prior @ np.log2(prior))
     ranked = []
-    for node, name in enumerate(network.names):
+    for node, name in enumerate(graph.names):
         if node != target and node not in evidence.observed:
             rows = np.array([marginals[node] for marginals in given])
             lifts = np.divide(
@@ -131,6 +131,6 @@ def importance(network: Network, target: int, evidence: Evidence) -> list[Import
             if (
                 bits < 1e-12 and not weights
             ):  # rounding must not make an unrelated node look related
-                bits *= not are_separated(network.structure, [node], [target], evidence.observed)
+                bits *= not are_separated(graph.structure, [node], [target], evidence.observed)
             ranked.append(Importance(name, bits, min(bits / entropy, 1.0) if entropy > 0 else 0.0))
     return sorted(ranked, key=lambda entry: -float(f"{entry.bits:.10g}"))

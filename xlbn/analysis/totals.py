@@ -13,16 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xlbn.inference.elimination.execute import fold
+from xlbn.inference.elimination.kernels import CASES, aligned, kernel_for, logarithm
+from xlbn.inference.elimination.ordering import Scope
+from xlbn.inference.elimination.plan import MAX_TABLE_CELLS, Plan, plan_for
 from xlbn.inference.exact import impossible, posterior
 from xlbn.inference.factors import factors_for, table_of
-from xlbn.inference.kernels import CASES, aligned, kernel_for, logarithm
 from xlbn.inference.marginals import some_marginals
-from xlbn.inference.ordering import Scope
-from xlbn.inference.plan import MAX_TABLE_CELLS, Plan, plan_for, run_in_logs
 from xlbn.model.cells import number_text
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 from xlbn.tables.amounts import Amounts
 
@@ -45,23 +46,23 @@ class _Piece(NamedTuple):
     shares: Array
 
 
-def expected_total(network: Network, amounts: Amounts, evidence: Evidence) -> float:
+def expected_total(graph: FactorGraph, amounts: Amounts, evidence: Evidence) -> float:
     if len(amounts) > _MOST_ASKED_SINGLY:
-        rows = some_marginals(network, tuple(amounts), evidence)
+        rows = some_marginals(graph, tuple(amounts), evidence)
     else:
-        rows = [posterior(network, (node,), evidence) for node in amounts]
+        rows = [posterior(graph, (node,), evidence) for node in amounts]
     return math.fsum(map(np.dot, rows, amounts.values()))
 
 
 def total_distribution(
-    network: Network, amounts: Amounts, evidence: Evidence, unit: float | None = None
+    graph: FactorGraph, amounts: Amounts, evidence: Evidence, unit: float | None = None
 ) -> Distribution:
     """With `unit`, each amount is first rounded to its nearest multiple."""
     whole, step = _as_whole_numbers(amounts, unit)
     _check_totals(whole, step)
-    factors = factors_for(network.structure, whole, evidence)
-    plan = plan_for([f.scope for f in factors] + [(n,) for n in whole], network.structure.sizes, ())
-    logs = [logarithm(table_of(network, factor, evidence)) for factor in factors]
+    factors = factors_for(graph.structure, whole, evidence)
+    plan = plan_for([f.scope for f in factors] + [(n,) for n in whole], graph.structure.sizes, ())
+    logs = [logarithm(table_of(graph, factor, evidence)) for factor in factors]
     pieces = {}
     for node, own in whole.items():
         totals, position = np.unique(own, return_inverse=True)
@@ -77,7 +78,7 @@ def total_distribution(
         kept = [variable for variable in {*total.scope, *piece.scope} if uses[variable]]
         total = _added(total, piece, kept, plan.sizes)
     if total.logs == -math.inf:
-        raise impossible(network, evidence)
+        raise impossible(graph, evidence)
     possible = total.shares > 0
     values = [float(count * step) for count in total.totals[possible].tolist()]
     return Distribution(np.array(values), total.shares[possible] / total.shares.sum())
@@ -125,18 +126,16 @@ def _pieces(plan: Plan, logs: list[Array], pieces: dict[int, _Piece]) -> Iterato
 
     Adding these to one running total is far cheaper than joining two long distributions.
     """
-    slots = plan.slots(logs, in_logs=True)
+    steps, slots = fold(plan, logs, pieces, in_logs=True)
     held = Counter(pieces.keys())
     below: dict[int, list[int]] = {}
 
     def piece(slot: int) -> _Piece:
         return pieces.pop(slot) if held[slot] else _plain(plan.scopes[slot], slots[slot])
 
-    for step in plan.steps:
+    for step in steps:
         held[step.out] = held[step.left] + held[step.right]
-        if held[step.out] == 0:
-            run_in_logs([step], plan.scopes, slots, release=True)
-        elif held[step.out] == 1:
+        if held[step.out] == 1:
             first, second = sorted((step.left, step.right), key=held.__getitem__)
             pieces[step.out] = _added(
                 piece(second), piece(first), plan.scopes[step.out], plan.sizes

@@ -9,9 +9,9 @@ import numpy as np
 
 from xlbn.analysis.sensitivity import TableCell, cells_of, moved, slopes_by_cell
 from xlbn.inference.derivatives import Question
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 from xlbn.model.rows import typed_rows, uses_of
 
@@ -31,36 +31,39 @@ class Change(NamedTuple):
 
 
 def tune(
-    network: Network, target: int, chosen: Array, goal: float, evidence: Evidence
+    graph: FactorGraph, target: int, chosen: Array, goal: float, evidence: Evidence
 ) -> list[Change]:
     """The smallest change first. In a row of two states, only the first cell is listed."""
     if not 0 <= goal <= 1:
         raise InputError(f"The goal is {goal:g}; give a probability from 0 to 1, such as 0.12.")
-    question = Question(network, target, evidence)
+    question = Question(graph, target, evidence)
     now = float(question.posterior @ chosen)
     slopes, bends = (slopes_by_cell(question, w) for w in (chosen - now, np.ones(len(chosen))))
-    uses = [[use for use in own if use.variable in question.slot_of] for own in uses_of(network)]
-    cells = [c for c in cells_of(network) if c.state == 0 or len(network.typed[c.typed].states) > 2]
-    served = [
-        Counter(row for use in own for row in np.unique(use.serving).tolist()) for own in uses
-    ]
-    searched = {cell for cell in cells if served[cell.typed][cell.row] > 1}
+    cells = [cell for cell in cells_of(graph) if cell.state == 0 or len(cell.node.states) > 2]
+    served = Counter(
+        (node, row)
+        for node, uses in uses_of(graph).items()
+        for use in uses
+        if use.variable in question.slot_of
+        for row in np.unique(use.serving).tolist()
+    )
+    searched = {cell for cell in cells if served[cell.node, cell.row] > 1}
     if len(searched) * len(question.plan.steps) > MAX_SEARCH_STEPS:
         raise TooLargeError(
             "Too many cells serve too many periods to search; ask about an earlier one."
         )
     changes, reached = [], [now]
     for cell in cells:
-        value = float(typed_rows(network, cell.typed).probabilities[cell.row, cell.state])
+        value = float(typed_rows(graph)[cell.node].probabilities[cell.row, cell.state])
         if cell in searched:
             step = _search(moved(question, cell, chosen), goal, now, value, reached)
         else:
-            slope, bend = (float(own[cell.typed][cell[1:]]) for own in (slopes, bends))
+            slope, bend = (float(own[cell.node][cell[1:]]) for own in (slopes, bends))
             step = _solve(goal - now, slope, bend, value)
             ends = (end for end in (-value, 1 - value) if 1 + end * bend > _EDGE)
             reached += [now + end * slope / (1 + end * bend) for end in ends]
         if step is not None:
-            changes.append(_change(network, cell, step))
+            changes.append(_change(graph, cell, step))
     if not changes:
         raise InputError(
             f"No single cell can bring the probability from {now:.4g} to the goal {goal:g}; "
@@ -108,7 +111,7 @@ def _root(gap: Callable[[float], float], a: float, at_a: float, b: float, at_b: 
     return b
 
 
-def _change(network: Network, cell: TableCell, step: float) -> Change:
-    row = typed_rows(network, cell.typed).probabilities[cell.row] + step * cell.direction(network)
+def _change(graph: FactorGraph, cell: TableCell, step: float) -> Change:
+    row = typed_rows(graph)[cell.node].probabilities[cell.row] + step * cell.direction(graph)
     new = row.clip(0.0, 1.0).tolist()
-    return Change(*cell.labels(network), new[cell.state], tuple(new))
+    return Change(*cell.labels(graph), new[cell.state], tuple(new))

@@ -16,7 +16,8 @@ from xlbn.api.analysis import (
 from xlbn.api.cases import score, simulate
 from xlbn.api.files import NetworkFileWarning, check, load, recalculate, reconcile, save, scenarios
 from xlbn.api.learning import interval, learn, validate
-from xlbn.api.queries import (
+from xlbn.api.network import Network
+from xlbn.api.posteriors import (
     approximate,
     independent,
     joint,
@@ -34,8 +35,7 @@ from xlbn.model.errors import (
     XlbnError,
 )
 from xlbn.model.fingerprint import fingerprint
-from xlbn.model.network import Network
-from xlbn.model.node import Node
+from xlbn.model.kinds.tabular import TabularNode as Node
 
 __all__ = [
     "ImpossibleEvidenceError",

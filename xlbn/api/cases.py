@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, overload
 
-from xlbn.api.queries import Findings, asked
-from xlbn.inference import simulation
-from xlbn.inference.batch import posteriors
+from xlbn.api.network import Findings, Network, asked, graph_of
+from xlbn.inference.batch.scoring import posteriors
 from xlbn.model.cases import Cases, named_cases, plain_values
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, XlbnError
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
 from xlbn.model.node import Array
+from xlbn.queries import posteriors as queries
 
 
 def columns_of(cases: Any, what: str = "cases") -> dict[Any, Iterable[Any]]:
@@ -33,7 +33,7 @@ def columns_of(cases: Any, what: str = "cases") -> dict[Any, Iterable[Any]]:
 
 def columns_in(
     cases: Any,
-    network: Network | None,
+    graph: FactorGraph | None,
     target: str | None,
     sheet: str | None,
     decimal: str | None = None,
@@ -44,8 +44,8 @@ def columns_in(
     from xlbn.cases.findings import FindingsReader
     from xlbn.cases.reading import CaseReader
 
-    if network:
-        return FindingsReader(cases, network, sheet, decimal).by_heading()
+    if graph:
+        return FindingsReader(cases, graph, sheet, decimal).by_heading()
     return CaseReader(
         cases,
         lambda c: isinstance(c, str) and label_key(c) == label_key(target or " ") != "",
@@ -59,8 +59,8 @@ def check_no_decimal(decimal: str | None) -> None:
         raise InputError("decimal is for a file; in columns by name, give numbers as numbers.")
 
 
-def coded(network: Network, cases: Any) -> Cases:
-    return named_cases(network, columns_of(cases))
+def coded(graph: FactorGraph, cases: Any) -> Cases:
+    return named_cases(graph, columns_of(cases))
 
 
 def raise_first(failures: Mapping[int, XlbnError]) -> None:
@@ -90,9 +90,9 @@ def score(
     that holds "OK" or the reason for each case. For a file, `decimal` is "point" or "comma".
     """
     if isinstance(cases, str | os.PathLike) or decimal is not None:
-        cases = columns_in(cases, network, node, None, decimal)
-    network = asked(network, None, node, columns_of(cases))[0]
-    scores = posteriors(network, network.position(node), coded(network, cases))
+        cases = columns_in(cases, graph_of(network), node, None, decimal)
+    graph = graph_of(network, node, columns_of(cases))
+    scores = posteriors(graph, graph.position(node), coded(graph, cases))
     if status:
         reasons = ["OK"] * len(scores.probabilities)
         for row, error in scores.failures.items():
@@ -106,11 +106,9 @@ def simulate(
     network: Network, rows: int, seed: int, evidence: Findings = None
 ) -> dict[str, list[str]]:
     """Cases drawn from the exact posterior, as columns by name."""
-    if rows < 1:
-        raise InputError(f"{rows} cases cannot be drawn; ask for 1 or more.")
-    network, findings = asked(network, evidence)
-    drawn = simulation.simulate(network, rows, seed, findings)
+    graph, findings = asked(network, evidence)
+    drawn = queries.simulate(graph, rows, seed, findings)
     return {
         node.name: list(map(node.states.__getitem__, states.tolist()))
-        for node, states in zip(network.nodes, drawn)
+        for node, states in zip(graph.nodes, drawn)
     }

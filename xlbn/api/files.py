@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xlbn import formats
-from xlbn.api.queries import checked
+from xlbn.api.network import Network, graph_of
 from xlbn.formats.declared import Caution
 from xlbn.formats.foreign import why_unread
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, Problem, ProblemsError
-from xlbn.model.network import Network
 from xlbn.tables.parser import Reading
 from xlbn.tables.places import notes_by_node
 from xlbn.workbook.files import PathLike, explained, write_file
@@ -71,7 +71,7 @@ def _check_is_workbook(path: Path) -> None:
 
 def save(network: Network, path: PathLike, *, replace: bool = False) -> None:
     """Write a network file or a workbook that is ready to query, by the path's ending."""
-    write(Reading(checked(network), ()), Path(path), replace)
+    write(Reading(graph_of(network).network, ()), Path(path), replace)
 
 
 def write(reading: Reading, path: Path, replace: bool) -> None:
@@ -92,7 +92,8 @@ def write(reading: Reading, path: Path, replace: bool) -> None:
                 target=(asked[-1].name, asked[-1].states[0]),
             )
         with calculated_book(path, contents.title, replace, holding=network) as writer:
-            ModelBook(writer, network, contents).finish(prior_png(network))
+            graph = FactorGraph(network)
+            ModelBook(writer, graph, contents).finish(prior_png(graph))
     else:
         raise InputError(f"{path} needs one of the endings .xlsx, {', '.join(formats.FORMATS)}.")
 
@@ -103,7 +104,7 @@ def load(path: PathLike, model: str | None = None, *, keep_saved: bool = False) 
     A finding saved in a network file is not applied, and gives a NetworkFileWarning. So does a
     refused formula whose saved value is taken, which `keep_saved` allows.
     """
-    return read(path, model, keep_saved).require()
+    return Network.of(read(path, model, keep_saved).require())
 
 
 def check(

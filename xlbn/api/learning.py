@@ -9,23 +9,32 @@ from typing import Any
 from xlbn import formats
 from xlbn.api.cases import coded, columns_in
 from xlbn.api.files import load, save
-from xlbn.api.queries import Findings, asked, outcome_of
+from xlbn.api.network import Findings, Network, asked, graph_of
 from xlbn.learning import challengers as rivals
 from xlbn.learning import record, uncertainty, validation
-from xlbn.learning.account import Learning
 from xlbn.learning.extract import Extract
-from xlbn.learning.fitting import DEFAULT_PRIOR_WEIGHT, Fitter
+from xlbn.learning.fitting import DEFAULT_PRIOR_WEIGHT
 from xlbn.learning.folds import Design
 from xlbn.learning.learner import Learner
+from xlbn.learning.outcome import Outcome
 from xlbn.learning.recipe import Recipe
 from xlbn.learning.weights import weights_in
 from xlbn.model.errors import InputError
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
+from xlbn.queries.learning import interval as fitted_interval
 from xlbn.workbook.files import PathLike, check_output
 
 _DEFAULT_FOLDS = 5
+
+
+class Learning(Network):
+    """A learned network, with an account of how it was learned."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.graph.network.nodes)
+        self.notes, self.converged, self.gini = outcome.notes, outcome.converged, outcome.gini
+        self.cases_by_row, self.clusters = outcome.cases_by_row, outcome.clusters
 
 
 def learn(
@@ -55,9 +64,8 @@ def learn(
         if path.suffix.lower() != ".xlsx" and not formats.format_of(path):
             raise InputError(f"{path} needs the ending .xlsx, or that of a network file.")
         check_output(path, replace, inputs)
-    prior = (
-        model if model is None or isinstance(model, Network) else load(model, keep_saved=keep_saved)
-    )
+    given = load(model, keep_saved=keep_saved) if isinstance(model, str | os.PathLike) else model
+    prior = None if given is None else graph_of(given)
     recipe = Recipe(prior, **settings)
     if challengers:
         if not recipe.classes:
@@ -69,15 +77,14 @@ def learn(
     columns = columns_in(cases, prior, recipe.target, sheet, decimal)
     recipe = changed(recipe, model=prior and prior.covering(columns))
     extract = Extract(columns, recipe)
-    learning = Learning(
-        extract, Learner(extract, extract.weights.cases, progress).learn(), challengers
-    )
+    learned = Learner(extract, extract.weights.cases, progress).learn()
+    learning = Learning(outcome := Outcome(extract, learned, challengers))
     if path and formats.format_of(path):
         save(learning, path, replace=replace)
     elif path:
         source = Path(cases).name if isinstance(cases, str | os.PathLike) else "cases"
         with calculated_book(path, source, replace, inputs, learning) as writer:
-            write_learned(writer, learning, source, record.encode(recipe, learning, columns))
+            write_learned(writer, outcome, source, record.encode(recipe, outcome.graph, columns))
     return learning
 
 
@@ -123,17 +130,21 @@ def validate(
     design = Design(folds, holdout, split_by, seed)
     if challengers:
         rivals.require()
-    network = model if isinstance(model, Network) else load(model, choice, keep_saved=keep_saved)
-    made = None if isinstance(model, Network) else _record_in(model)
-    columns = columns_in(cases, network, node, sheet, decimal)
-    network = asked(network, None, node, columns)[0]
-    is_own = made is not None and made.cases == record.digest_of(network, columns)
+    network = (
+        load(model, choice, keep_saved=keep_saved)
+        if isinstance(model, str | os.PathLike)
+        else model
+    )
+    made = _record_in(model) if isinstance(model, str | os.PathLike) else None
+    columns = columns_in(cases, graph_of(network), node, sheet, decimal)
+    graph = graph_of(network, node, columns)
+    is_own = made is not None and made.cases == record.digest_of(graph, columns)
     if not design and (is_own or challengers):
         design = Design(_DEFAULT_FOLDS, seed=seed)
     base = (
         made.recipe
         if made
-        else Recipe(None if "structure" in settings else network, network[node].name)
+        else Recipe(None if "structure" in settings else graph, graph[node].name)
     )
     present = set(map(label_key, columns))
     recipe = changed(
@@ -145,10 +156,10 @@ def validate(
         weight=base.weight if label_key(base.weight) in present else None,
     )
     if made and not recipe.model:  # columns that are new since then must not become predictors
-        known = {*network.positions, label_key(settings.get("weight", recipe.weight))}
+        known = {*graph.positions, label_key(settings.get("weight", recipe.weight))}
         recipe = changed(recipe, ignore=[name for name in columns if label_key(name) not in known])
     found = validation.validate(
-        network, columns, node, state, design, changed(recipe, **settings), challengers, progress
+        graph, columns, node, state, design, changed(recipe, **settings), challengers, progress
     )
     caveat = ""
     if design and made and made.fingerprint != fingerprint(network):
@@ -174,9 +185,9 @@ def interval(
     decimal: str | None = None,
 ) -> uncertainty.Interval:
     """A posterior under tables fitted to cases, with an interval by "bayes" or "bootstrap"."""
-    columns = columns_in(cases, network, node, None, decimal)
-    network, findings = asked(network, evidence, node, columns)
-    known = coded(network, columns)
-    fitter, weights = Fitter(network, known, prior_weight), weights_in(columns, weight, known.count)
-    question = *outcome_of(network, node, state), findings
-    return uncertainty.interval(fitter, weights, question, level, method, draws, seed)
+    columns = columns_in(cases, graph_of(network), node, None, decimal)
+    graph, findings = asked(network, evidence, node, columns)
+    known = coded(graph, columns)
+    settings = level, method, draws, seed, prior_weight
+    weights = weights_in(columns, weight, known.count)
+    return fitted_interval(graph, known, weights, node, state, findings, *settings)

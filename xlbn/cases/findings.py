@@ -9,31 +9,30 @@ from xlbn.cases.decimal_marks import numbers_in
 from xlbn.cases.reading import CaseReader
 from xlbn.cases.table import Part
 from xlbn.model.cases import Cases, Column, FindingReader, column_of, column_of_numbers
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
-from xlbn.model.timeline import base_key
 from xlbn.workbook.files import PathLike
 
 _FEW_VALUES = 50  # up to which it is quicker to read each by itself
 
 
 class FindingsReader(CaseReader):
-    """`network` reaches as far in time as the file's headings do."""
+    """`graph` reaches as far in time as the file's headings do."""
 
     def __init__(
-        self, path: PathLike, network: Network, sheet: str | None, decimal: str | None
+        self, path: PathLike, graph: FactorGraph, sheet: str | None, decimal: str | None
     ) -> None:
         def is_node(cell: object) -> bool:
             return isinstance(cell, str) and (
-                label_key(cell) in network.positions or base_key(cell) in network.repeated
+                label_key(cell) in graph.positions or graph.is_repeated(cell)
             )
 
         super().__init__(path, is_node, sheet, decimal)
-        self.network = network.covering(self.headings)
+        self.graph = graph.covering(self.headings)
         self._readers = {
-            at: FindingReader(self.network.nodes[node])
+            at: FindingReader(self.graph.nodes[node])
             for at, heading in enumerate(self.headings)
-            if (node := self.network.positions.get(label_key(heading))) is not None
+            if (node := self.graph.positions.get(label_key(heading))) is not None
         }
 
     def is_state(self, at: int, text: str) -> bool:

@@ -3,16 +3,16 @@
 import argparse
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from xlbn.api.files import NetworkFileWarning
+from xlbn.api.files import NetworkFileWarning, load
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import pairs_in_text, state_set
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 
 FINE, FOUND_PROBLEMS = 0, 1
@@ -76,13 +76,18 @@ def add_target(parser: argparse.ArgumentParser, required: bool = True) -> None:
     )
 
 
-def target_in(network: Network, text: str) -> tuple[int, Array]:
+def graph_in(options: Options, naming: Iterable[str]) -> FactorGraph:
+    """The model, up to the latest period that these texts name."""
+    return load(options.path, options.model, keep_saved=options.keep_saved).graph.covering(naming)
+
+
+def target_in(graph: FactorGraph, text: str) -> tuple[int, Array]:
     """The node, and 1 for each of its states that counts."""
-    pairs = pairs_in_text(network, text) if any(sign in text for sign in "=<>") else []
+    pairs = pairs_in_text(graph, text) if any(sign in text for sign in "=<>") else []
     if len(pairs) != 1 or not pairs[0][1]:
-        node = network[text.partition("=")[0]]
+        node = graph[text.partition("=")[0]]
         raise InputError(f"The target needs one state; write it as {node.name}={node.states[0]}.")
-    return network.position(pairs[0][0]), state_set(network[pairs[0][0]], pairs[0][1])
+    return graph.position(pairs[0][0]), state_set(graph[pairs[0][0]], pairs[0][1])
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
@@ -94,8 +99,8 @@ def add_output(parser: argparse.ArgumentParser, what: str, required: bool = True
     add_force(parser)
 
 
-def finding_pairs(network: Network, options: Options) -> list[tuple[str, str]]:
-    return [pair for text in options.evidence for pair in pairs_in_text(network, text)]
+def finding_pairs(graph: FactorGraph, options: Options) -> list[tuple[str, str]]:
+    return [pair for text in options.evidence for pair in pairs_in_text(graph, text)]
 
 
 def tell(message: object) -> None:

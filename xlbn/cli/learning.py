@@ -6,14 +6,13 @@ import math
 from dataclasses import fields
 from pathlib import Path
 
-from xlbn.api.files import load
 from xlbn.api.learning import learn, validate
 from xlbn.cli import common
 from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
 from xlbn.learning.measures import DEFAULT_THRESHOLD, check_threshold
 from xlbn.learning.recipe import CHOICES, Recipe
 from xlbn.learning.validation import Validation
-from xlbn.model.network import Network
+from xlbn.model.compiled import FactorGraph
 from xlbn.workbook.files import check_output, write_file
 
 _SETTINGS = [field.name for field in fields(Recipe) if field.name != "model"]
@@ -152,9 +151,9 @@ def run_learn(options: Options) -> int:
     return FINE if learning.converged else FOUND_PROBLEMS
 
 
-def tested(network: Network, options: Options) -> Validation:
-    target, chosen = common.target_in(network, options.target)
-    states = [state for state, weight in zip(network.nodes[target].states, chosen) if weight]
+def tested(graph: FactorGraph, options: Options) -> Validation:
+    target, chosen = common.target_in(graph, options.target)
+    states = [state for state, weight in zip(graph.nodes[target].states, chosen) if weight]
     given = (
         "folds",
         "holdout",
@@ -169,7 +168,7 @@ def tested(network: Network, options: Options) -> Validation:
     )
     settings = {name: value for name in given if (value := getattr(options, name)) is not None}
     with common.steps(options, "Validating") as step:
-        asked = network.names[target], "|".join(states), options.cases
+        asked = graph.names[target], "|".join(states), options.cases
         return validate(options.path, *asked, choice=options.model, progress=step, **settings)
 
 
@@ -183,13 +182,11 @@ def run_validate(options: Options) -> int:
         common.check_page(options.output)
         check_output(options.output, options.force, inputs)
     check_threshold(options.threshold)
-    network = load(options.path, options.model, keep_saved=options.keep_saved).covering(
-        [options.target]
-    )
-    found = tested(network, options)
+    graph = common.graph_in(options, [options.target])
+    found = tested(graph, options)
     if options.output:
         subject = report.Subject(
-            network, (), common.target_in(network, options.target), found, options.threshold
+            graph, (), common.target_in(graph, options.target), found, options.threshold
         )
         page = report.validation_page(options.path, options.cases, subject)
         write_file(options.output, page, options.force, inputs)

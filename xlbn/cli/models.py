@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from xlbn.api.files import load, read_quietly, write
+from xlbn.api.files import read_quietly, write
 from xlbn.cli import common
 from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
 from xlbn.formats import FORMATS, format_of
@@ -41,24 +41,20 @@ def add_commands(commands: Commands) -> None:
 
 def run_query(options: Options) -> int:
     """Show posteriors as belief bars, or as JSON."""
-    network = load(options.path, options.model, keep_saved=options.keep_saved).covering(
-        [*options.nodes, *options.evidence]
-    )
-    pairs = common.finding_pairs(network, options)
-    evidence = read_evidence(network, pairs)
-    targets = list(map(network.position, options.nodes))
-    rows = [posterior(network, (target,), evidence).tolist() for target in targets]
-    nodes = [network.nodes[target] for target in targets] or network.nodes
-    rows = rows or all_marginals(network, evidence)
+    graph = common.graph_in(options, [*options.nodes, *options.evidence])
+    pairs = common.finding_pairs(graph, options)
+    evidence = read_evidence(graph, pairs)
+    targets = list(map(graph.position, options.nodes))
+    rows = [posterior(graph, (target,), evidence).tolist() for target in targets]
+    nodes = [graph.nodes[target] for target in targets] or graph.nodes
+    rows = rows or all_marginals(graph, evidence)
     if options.json:
         posteriors = {node.name: dict(zip(node.states, row)) for node, row in zip(nodes, rows)}
         print(
-            json.dumps(
-                {"posteriors": posteriors, "log_p_evidence": log_evidence(network, evidence)}
-            )
+            json.dumps({"posteriors": posteriors, "log_p_evidence": log_evidence(graph, evidence)})
         )
         return FINE
-    findings = {network[name].name: finding for name, finding in pairs if finding}
+    findings = {graph[name].name: finding for name, finding in pairs if finding}
     width = max(len(state) for node in nodes for state in node.states)
     for node, row in zip(nodes, rows):
         print(*_belief_bars(node, row, findings.get(node.name), width), sep="\n")
@@ -84,7 +80,7 @@ def run_check(options: Options) -> int:
     if reading.network is None:
         print(counted(sum(not problem.is_note for problem in reading.problems), "problem") + ".")
         return FOUND_PROBLEMS
-    nodes = counted(len(reading.network.typed), "node")
+    nodes = counted(len(reading.network.nodes), "node")
     print(f"OK: {nodes}, fingerprint {fingerprint(reading.network)}.")
     return FINE
 
@@ -103,5 +99,5 @@ def run_convert(options: Options) -> int:
     )
     for name, finding in reading.findings:
         tell(f"Note: {name}: the saved finding '{finding}' {fate}.")
-    tell(f"Wrote {options.output}: {counted(len(network.typed), 'node')}.")
+    tell(f"Wrote {options.output}: {counted(len(network.nodes), 'node')}.")
     return FINE

@@ -6,6 +6,7 @@ from xlbn.api.files import read
 from xlbn.cli import common
 from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
 from xlbn.cli.learning import add_test_options, tested
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import read_evidence
 from xlbn.model.labels import counted, percent
@@ -60,12 +61,12 @@ def run_report(options: Options) -> int:
     if options.cases and not options.target:
         raise InputError("Cases need an outcome to test; add --target NODE=STATE.")
     reading = read(options.path, options.model, keep_saved=options.keep_saved)
-    network = reading.require().covering([options.target, *options.evidence])
-    findings = common.finding_pairs(network, options)
-    target = common.target_in(network, options.target) if options.target else None
-    validation = tested(network, options) if options.cases else None
+    graph = FactorGraph(reading.require()).covering([options.target, *options.evidence])
+    findings = common.finding_pairs(graph, options)
+    target = common.target_in(graph, options.target) if options.target else None
+    validation = tested(graph, options) if options.cases else None
     page = report(
-        options.path, reading, Subject(network, findings, target, validation, options.threshold)
+        options.path, reading, Subject(graph, findings, target, validation, options.threshold)
     )
     write_file(options.output, page, options.force, inputs)
     tell(f"Wrote {options.output}.")
@@ -124,21 +125,22 @@ def run_standalone(options: Options) -> int:
         options.output, options.path.name, options.force, [options.path]
     ) as writer:
         reading = read(options.path, options.model, keep_saved=options.keep_saved)
-        network = reading.require().covering([*options.target, *options.finding, *options.evidence])
-        evidence = read_evidence(network, common.finding_pairs(network, options))
+        graph = FactorGraph(reading.require()).covering(
+            [*options.target, *options.finding, *options.evidence]
+        )
+        evidence = read_evidence(graph, common.finding_pairs(graph, options))
         for node in (*evidence.weights, *evidence.forced):
             raise InputError(
-                "A standalone workbook takes one observed state of "
-                f"{network.names[node]}; name one."
+                f"A standalone workbook takes one observed state of {graph.names[node]}; name one."
             )
-        posterior(network, (0,), evidence)  # raises for impossible evidence
+        posterior(graph, (0,), evidence)  # raises for impossible evidence
         findings = [
-            (network.names[n], network.nodes[n].states[s]) for n, s in evidence.observed.items()
+            (graph.names[n], graph.nodes[n].states[s]) for n, s in evidence.observed.items()
         ]
         targets = [
-            name if name in network.positions else name.partition("=")[0] for name in options.target
+            name if name in graph.positions else name.partition("=")[0] for name in options.target
         ]
         request = Request(options.path.name, targets, options.finding, findings)
-        Standalone(writer, network, request, notes_by_node(reading))
+        Standalone(writer, graph, request, notes_by_node(reading))
     tell(f"Wrote {options.output}: {counted(writer.formulas, 'formula')}.")
     return FINE

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from xlbn.api.files import load
 from xlbn.cli import common
 from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
-from xlbn.inference.batch import posteriors
+from xlbn.inference.batch.scoring import posteriors
 from xlbn.model.cases import node_columns
 from xlbn.model.labels import counted, label_key, listed, shortened
 from xlbn.model.node import Array
@@ -58,16 +57,14 @@ def run_score(options: Options) -> int:
     count = failed = 0
     reasons: list[str] = []
     with new_file(options.output, options.force, [options.path, options.cases]) as draft:
-        network = load(options.path, options.model, keep_saved=options.keep_saved).covering(
-            [options.target]
-        )
-        cases = FindingsReader(options.cases, network, options.sheet, options.decimal)
-        network, headings, file = cases.network, cases.headings, cases.file
-        target, chosen = common.target_in(network, options.target)
+        graph = common.graph_in(options, [options.target])
+        cases = FindingsReader(options.cases, graph, options.sheet, options.decimal)
+        graph, headings, file = cases.graph, cases.headings, cases.file
+        target, chosen = common.target_in(graph, options.target)
         added = [_free_heading(name, headings) for name in _ADDED]
         if added != list(_ADDED):
             tell(f"The results are in the columns {' and '.join(added)}, as a name was taken.")
-        columns = node_columns(network, headings)
+        columns = node_columns(graph, headings)
         columns.pop(target, None)
         if options.output.suffix.lower() != ".xlsx":  # where every column's numbers are read
             cases.used = set(columns.values())
@@ -87,7 +84,7 @@ def run_score(options: Options) -> int:
             closing(cases.parts()) as parts,
         ):
             for part in parts:
-                scores = posteriors(network, target, cases.findings(part, columns))
+                scores = posteriors(graph, target, cases.findings(part, columns))
                 failures = {row: str(error) for row, error in scores.failures.items()} | part.faults
                 write([*part.columns, *_results(scores.probabilities @ chosen, failures)])
                 earliest = sorted(failures)[: _MOST_REASONS - len(reasons)]

@@ -10,6 +10,7 @@ from xlbn.formats import bif, hugin, netica, xdsl, xmlbif
 from xlbn.formats.declared import Declarations, Parsed
 from xlbn.model.errors import InputError, ProblemsError, TooLargeError, XlbnError
 from xlbn.model.network import Network
+from xlbn.model.node import check_model_size
 
 MAX_FILE_BYTES = 200_000_000
 FORMATS = {".bif": bif, ".xmlbif": xmlbif, ".bifxml": xmlbif, ".xml": xmlbif}
@@ -46,6 +47,6 @@ def serialise(path: Path, network: Network) -> bytes:
     assert module
     if network.timeline:
         raise InputError(f"{path.name} cannot hold a dynamic network; write an .xlsx file.")
-    plain = Network(map(network.written_out, network.nodes)) if network.chains else network
-    data: bytes = module.write(plain).encode()
+    check_model_size(sum(network.full_table(node).size for node in network.nodes))
+    data: bytes = module.write(network).encode()
     return gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data

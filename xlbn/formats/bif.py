@@ -164,7 +164,9 @@ def write(network: Network) -> str:
         given = " | " * bool(node.parents) + ", ".join(map(_word, node.parents))
         lines.append(f"probability ( {_word(node.name)}{given} ) {{")
         combinations = product(*(map(_word, network[parent].states) for parent in node.parents))
-        for labels, row in zip(combinations, node.table.reshape(-1, len(node.states))):
+        for labels, row in zip(
+            combinations, network.full_table(node).reshape(-1, len(node.states))
+        ):
             start = f"({', '.join(labels)})" if labels else "table"
             lines.append(f"  {start} {digits(row, ', ')};")
         lines.append("}")

@@ -11,10 +11,11 @@ import numpy as np
 
 from xlbn.model.errors import InputError, Problem, ProblemsError, TooLargeError, XlbnError
 from xlbn.model.evidence import read_finding
+from xlbn.model.kinds.tabular import MAX_PARENTS, TabularNode
 from xlbn.model.labels import counted, label_key, listed, shortened
-from xlbn.model.network import MAX_PARENTS, Network, check_model_size
-from xlbn.model.node import Array, Node
-from xlbn.model.totals import Total, judge_total, rescaled
+from xlbn.model.network import Network
+from xlbn.model.node import Array, Node, check_model_size
+from xlbn.model.row_totals import Total, judge_total, rescaled
 
 _CARRIED_ERROR = 1e-4  # files in use hold slips of this size, which their own tools rescale
 NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the range stands for bytes that are not UTF-8
@@ -194,7 +195,7 @@ class Declarations(dict[str, Declared]):
             problems.append(Problem(node.name, message, is_note=True))
         table = np.reshape(rows, shape)
         description = "" if node.description == node.name else " ".join(node.description.split())
-        return Node(node.name, tuple(node.states), tuple(node.parents), table, description)
+        return TabularNode(node.name, tuple(node.states), tuple(node.parents), table, description)
 
 
 def position_in(node: Declared, state: str) -> int:

@@ -105,5 +105,5 @@ def write(network: Network) -> str:
     for node in network.nodes:
         given = " | " * bool(node.parents) + " ".join(ids[network[p].name] for p in node.parents)
         lines.append(f"potential ({ids[node.name]}{given})")
-        lines += ["{", f"  data = {nested(node.table, ' ')};", "}"]
+        lines += ["{", f"  data = {nested(network.full_table(node), ' ')};", "}"]
     return "\n".join(lines) + "\n"

@@ -159,13 +159,13 @@ def _outcome(node: Declared, word: str, levels: list[str], is_continuous: bool) 
 def write(network: Network) -> str:
     ids = dict(zip(network.names, identifiers(network.names, "Node_", _LONGEST_NAME)))
     lines = ["// ~->[DNET-1]->~", "", "bnet Network {"]
-    for node in map(network.nodes.__getitem__, network.structure.order):
+    for node in network.parents_first():
         states = identifiers(node.states, "State_", _LONGEST_NAME)
         lines.append(f"node {ids[node.name]} {{")
         lines += ["  kind = NATURE;", "  discrete = TRUE;", "  chance = CHANCE;"]
         lines.append(f"  states = ({', '.join(states)});")
         lines.append(f"  parents = ({', '.join(ids[network[p].name] for p in node.parents)});")
-        lines.append(f"  probs =\n    {nested(node.table, ', ')};")
+        lines.append(f"  probs =\n    {nested(network.full_table(node), ', ')};")
         lines.append(f"  title = {quoted(node.description or node.name)};")
         if (ids[node.name], *states) != (node.name, *node.states):
             lines.append(f"  statetitles = ({', '.join(map(quoted, node.states))});")

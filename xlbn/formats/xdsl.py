@@ -98,15 +98,14 @@ def write(network: Network) -> str:
     body = add(root, "nodes")
     drawing = add(add(root, "extensions"), "genie", version="1.0", app="xlbn", name="Network")
     ids = dict(zip(network.names, identifiers(network.names, "Node_")))
-    for number, position in enumerate(network.structure.order):  # GeNIe needs parents first
-        node = network.nodes[position]
+    for number, node in enumerate(network.parents_first()):  # as GeNIe needs
         element = add(body, "cpt", id=ids[node.name])
         states = identifiers(node.states, "State_")
         for state in states:
             add(element, "state", id=state)
         if node.parents:
             add(element, "parents", " ".join(ids[network[parent].name] for parent in node.parents))
-        add(element, "probabilities", digits(node.table, " "))
+        add(element, "probabilities", digits(network.full_table(node), " "))
         if ids[node.name] != node.name:
             add(element, "property", node.name, id="xlbn_name")
         for at, (state, label) in enumerate(zip(states, node.states)):

@@ -38,5 +38,5 @@ def write(network: Network) -> str:
         add(definition, "FOR", node.name)
         for parent in node.parents:
             add(definition, "GIVEN", parent)
-        add(definition, "TABLE", digits(node.table, " "))
+        add(definition, "TABLE", digits(network.full_table(node), " "))
     return document(root)

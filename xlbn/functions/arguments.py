@@ -12,14 +12,11 @@ from xlbn.model.cells import (
     Grid,
     Unreadable,
     is_blank,
-    quantity_in,
 )
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
-from xlbn.model.evidence import state_set
 from xlbn.model.labels import label_key, label_text, shortened
-from xlbn.model.network import Network
-from xlbn.model.node import Array, Node
-from xlbn.tables.blocks import Region, SheetCells, filled
+from xlbn.tables.blocks import Region, SheetCells
 from xlbn.tables.parser import read_tables
 
 MAX_RESULT_ROWS, MAX_RESULT_CELLS = 1_000_000, 10_000_000
@@ -71,10 +68,6 @@ def is_single(grid: Grid) -> bool:
     return len(grid) == 1 and len(grid[0]) == 1
 
 
-def is_empty(grid: Grid | None) -> bool:
-    return grid is None or (is_single(grid) and is_blank(grid[0][0]))
-
-
 def text_in(model: Grid) -> str | None:
     """The model text in a cell or its pieces, or None for a range of tables."""
     first = model[0][0]
@@ -83,14 +76,14 @@ def text_in(model: Grid) -> str | None:
     return first if len(model) == 1 else "".join(p for p, *_ in model if isinstance(p, str))
 
 
-def network_in(model: Grid, *naming: Grid | None) -> Network:
+def graph_in(model: Grid, *naming: Grid | None) -> FactorGraph:
     """A dynamic network reaches the latest period that the arguments in `naming` mention."""
-    return _network(model).covering(cell for grid in naming for row in grid or () for cell in row)
+    return _graph(model).covering(cell for grid in naming for cell in cells_in(grid))
 
 
-def _network(model: Grid) -> Network:
+def _graph(model: Grid) -> FactorGraph:
     if (text := text_in(model)) is not None:
-        return model_text.decode(text)
+        return graph_of_text(text)
     if is_single(model):
         cell = model[0][0]
         if isinstance(cell, CellError):
@@ -101,8 +94,13 @@ def _network(model: Grid) -> Network:
             "The model must be a cell that holds =BN_MODEL(...), or a range of tables."
         )
     if isinstance(model, SheetGrid):
-        return _network_on_sheet(_SheetRange(_typed(model), model))
-    return _network_of_tables(_typed(model))
+        return _graph_on_sheet(_SheetRange(_typed(model), model))
+    return _graph_of_tables(_typed(model))
+
+
+@lru_cache(maxsize=16)
+def graph_of_text(text: str) -> FactorGraph:
+    return FactorGraph(model_text.decode(text))
 
 
 @dataclass(frozen=True)
@@ -118,8 +116,8 @@ class _SheetRange:
 
 
 @lru_cache(maxsize=8)
-def _network_on_sheet(tables: _SheetRange) -> Network:
-    return read_tables([tables.grid.region]).require()
+def _graph_on_sheet(tables: _SheetRange) -> FactorGraph:
+    return FactorGraph(read_tables([tables.grid.region]).require())
 
 
 def _typed(grid: Grid) -> tuple[tuple[Cell, ...], ...]:
@@ -128,11 +126,13 @@ def _typed(grid: Grid) -> tuple[tuple[Cell, ...], ...]:
 
 
 @lru_cache(maxsize=8)
-def _network_of_tables(grid: Grid) -> Network:
-    return read_tables([Region(grid)]).require()
+def _graph_of_tables(grid: Grid) -> FactorGraph:
+    return FactorGraph(read_tables([Region(grid)]).require())
 
 
-def one_cell(grid: Grid, name: str) -> Cell:
+def one_cell(grid: Grid | None, name: str) -> Cell:
+    if grid is None:
+        return None
     if not is_single(grid):
         raise InputError(f"The argument {name} is a range; give it one cell.")
     cell = grid[0][0]
@@ -141,57 +141,16 @@ def one_cell(grid: Grid, name: str) -> Cell:
     return cell
 
 
-def node_in(network: Network, grid: Grid) -> int:
-    return network.position(one_cell(grid, "node"))
+def cells_in(grid: Grid | None) -> Iterator[Cell]:
+    return (cell for row in grid or () for cell in row)
 
 
-def split_names(network: Network, cells: Iterable[Cell]) -> Iterator[Cell]:
-    for cell in cells:
-        if isinstance(cell, str) and label_key(cell) not in network.positions:
-            yield from filled(cell.split(";" if ";" in cell else ","))
-        else:
-            yield cell
+def node_in(graph: FactorGraph, grid: Grid) -> int:
+    return graph.position(one_cell(grid, "node"))
 
 
-def nodes_in(network: Network, grid: Grid | None, name: str) -> tuple[int, ...]:
-    """Nodes from a range of names, or from text with commas or semicolons between them."""
-    names = split_names(network, filled([cell for row in grid or () for cell in row]))
-    nodes = tuple(map(network.position, names))
-    if len(set(nodes)) < len(nodes):
-        raise InputError(f"The argument {name} names a node twice; name each once.")
-    return nodes
-
-
-def number_from(grid: Grid, name: str) -> float:
-    cell = one_cell(grid, name)
-    number = quantity_in(cell)
-    if number is None:
-        shown = "empty" if is_blank(cell) else f"'{shortened(label_text(cell))}'"
-        raise InputError(f"The argument {name} is {shown}; give it a number.")
-    return number
-
-
-def optional_number(grid: Grid | None, name: str) -> float | None:
-    return None if grid is None or is_empty(grid) else number_from(grid, name)
-
-
-def count_in(grid: Grid, name: str) -> int:
-    number = number_from(grid, name)
-    if number < 1 or number % 1:
-        raise InputError(f"The argument {name} is {number:g}; give a whole number, 1 or more.")
-    return int(number)
-
-
-def chosen_states(node: Node, state: Cell) -> Array:
-    if is_blank(state):
-        raise InputError(f"The state is empty; name a state of {node.name}.")
-    return state_set(node, state)
-
-
-def outcome_in(network: Network, node: Grid, state: Grid) -> tuple[int, Array]:
-    """The node, and 1 for each of its states that counts."""
-    target = node_in(network, node)
-    return target, chosen_states(network.nodes[target], one_cell(state, "state"))
+def node_and_state(node: Grid, state: Grid) -> tuple[Cell, Cell]:
+    return one_cell(node, "node"), one_cell(state, "state")
 
 
 def check_rows(rows: int, what: str, columns: int = 1) -> None:

@@ -1,6 +1,6 @@
 """Functions that build a model and say what is wrong."""
 
-from xlbn.functions.arguments import network_in, one_cell, regions_in, text_in
+from xlbn.functions.arguments import graph_in, graph_of_text, one_cell, regions_in, text_in
 from xlbn.functions.registry import function_named, worksheet_function
 from xlbn.model import text as model_text
 from xlbn.model.cells import CellError, Grid
@@ -32,7 +32,7 @@ def bn_check(*tables: Grid | None) -> Grid:
     try:
         given = list(filter(None, tables))
         if len(given) == 1 and (text := text_in(given[0])) is not None:
-            model_text.decode(text)
+            graph_of_text(text)
             return [["OK"]]
         reading = read_tables(regions_in(tables))
     except XlbnError as error:
@@ -72,7 +72,7 @@ def bn_fingerprint(model: Grid) -> Grid:
     It changes with any node, arc, state or probability (to 12 digits), and not with their order,
     letter case, descriptions or notes.
     """
-    return [[fingerprint(network_in(model))]]
+    return [[fingerprint(graph_in(model).network)]]
 
 
 def _lines(lines: list[str]) -> Grid:

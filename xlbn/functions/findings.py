@@ -9,10 +9,10 @@ from xlbn.model.cells import (
     is_blank,
     transposed,
 )
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import Evidence, pairs_in_text, read_evidence
 from xlbn.model.labels import label_key, label_text, shortened
-from xlbn.model.network import Network
 from xlbn.tables.blocks import filled
 
 Pairs = list[tuple[Cell, Cell]]
@@ -20,13 +20,13 @@ Pairs = list[tuple[Cell, Cell]]
 _EVIDENCE_HEADINGS = {"node", "nodes", "variable"}
 
 
-def evidence_in(network: Network, evidence: Grid | None, values: Grid | None = None) -> Evidence:
-    return read_evidence(network, one_case(network, evidence, values))
+def evidence_in(graph: FactorGraph, evidence: Grid | None, values: Grid | None = None) -> Evidence:
+    return read_evidence(graph, one_case(graph, evidence, values))
 
 
-def one_case(network: Network, evidence: Grid | None, values: Grid | None) -> Pairs:
+def one_case(graph: FactorGraph, evidence: Grid | None, values: Grid | None) -> Pairs:
     if values is None:
-        return _pairs(network, evidence) if evidence else []
+        return _pairs(graph, evidence) if evidence else []
     names, cases = names_and_cases(evidence, values)
     if len(cases) != 1:
         raise InputError(f"The argument values holds {len(cases)} cases; give it one.")
@@ -61,16 +61,16 @@ def named_pairs(pairs: Iterable[tuple[Cell, Cell]]) -> Pairs:
     return kept
 
 
-def _pairs(network: Network, grid: Grid) -> Pairs:
+def _pairs(graph: FactorGraph, grid: Grid) -> Pairs:
     height, width = len(grid), len(grid[0])
 
     def is_node(cell: Cell) -> bool:
-        return isinstance(cell, str | float | int) and label_key(cell) in network.positions
+        return isinstance(cell, str | float | int) and label_key(cell) in graph.positions
 
     if min(height, width) == 1:
         cells = filled([cell for row in grid for cell in row])
         if height * width != 2 or not (is_node(grid[0][0]) or _is_lone_pair(cells)):
-            return [p for cell in cells for p in pairs_in_text(network, _evidence_text(cell))]
+            return [p for cell in cells for p in pairs_in_text(graph, _evidence_text(cell))]
     if 2 not in (height, width):
         raise InputError(
             f"The evidence has {height} rows and {width} columns; give two columns (node, finding) "
@@ -81,7 +81,7 @@ def _pairs(network: Network, grid: Grid) -> Pairs:
     if down and across:
         strangers = [sum(not (is_node(n) or is_blank(n)) for n, _ in p) for p in (down, across)]
         if strangers == [0, 0] and is_node(grid[0][1]) and is_node(grid[1][0]):
-            return _only_sound_reading(network, down, across)
+            return _only_sound_reading(graph, down, across)
         if (strangers[1], is_blank(grid[0][1])) < (strangers[0], is_blank(grid[1][0])):
             down = []
     pairs = down or across
@@ -97,16 +97,16 @@ def _is_lone_pair(cells: list[Cell]) -> bool:
 
 def _evidence_text(cell: Cell) -> str:
     if isinstance(cell, CellError):
-        raise InputError(f"The evidence is {cell.code}; mend its cell.")
+        raise InputError(f"The evidence is {cell.code}; fix its cell.")
     return cell if isinstance(cell, str) else label_text(cell)
 
 
-def _only_sound_reading(network: Network, down: Pairs, across: Pairs) -> Pairs:
+def _only_sound_reading(graph: FactorGraph, down: Pairs, across: Pairs) -> Pairs:
     """For two rows by two columns, where states have the names of nodes."""
     sound = []
     for pairs in (down, across):
         try:
-            read_evidence(network, pairs)
+            read_evidence(graph, pairs)
         except InputError:
             continue
         sound.append(pairs)

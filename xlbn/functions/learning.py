@@ -4,41 +4,28 @@ import math
 
 import numpy as np
 
-from xlbn.functions.arguments import (
-    count_in,
-    network_in,
-    number_from,
-    one_cell,
-    optional_number,
-    outcome_in,
-)
+from xlbn.functions.arguments import graph_in, node_and_state, one_cell
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.functions.scoring import CASES_HELP, cases_in
-from xlbn.learning.fitting import DEFAULT_PRIOR_WEIGHT, Fitter, row_flag
+from xlbn.learning.fitting import row_flag
 from xlbn.learning.measures import DEFAULT_THRESHOLD, Predictions
 from xlbn.learning.testing import chances, chances_without_each, known_outcomes, losses_of_auc
-from xlbn.learning.uncertainty import DEFAULT_DRAWS, interval
+from xlbn.learning.uncertainty import DEFAULT_DRAWS
 from xlbn.learning.weights import unweighted
 from xlbn.model.cells import Cell, CellError, Grid
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.label_cells import label_cells
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
 from xlbn.model.rows import typed_rows
+from xlbn.queries import learning
+from xlbn.queries.arguments import optional_number, outcome
 
 _HELP = {
     "cases": CASES_HELP,
     "prior_weight": "How many cases each row of the model is worth. Left out: 1.",
 }
 _INFINITE = CellError("#NUM!", "An outcome was given probability 0, so this measure is infinite.")
-
-
-def _fitter(network: Network, cases: Grid, prior_weight: Grid | None) -> Fitter:
-    weight = optional_number(prior_weight, "prior_weight")
-    return Fitter(
-        network, cases_in(network, cases), DEFAULT_PRIOR_WEIGHT if weight is None else weight
-    )
 
 
 @worksheet_function('BN_FIT(Model,Cases,"Rain",10)', **_HELP)
@@ -48,23 +35,26 @@ def bn_fit(model: Grid, cases: Grid, node: Grid, prior_weight: Grid | None = Non
     Gaps and nodes without a column are filled in by EM. The last two columns say how many cases
     stand behind each row, and flag the thin ones.
     """
-    network = network_in(model, cases[:1])
+    graph = graph_in(model, cases[:1])
     name = one_cell(node, "node")
-    titles = [label_key(typed.name) for typed in network.typed]
-    key = label_key(name)
-    at = titles.index(key) if key in titles else network.origins[network.position(name)].typed
-    fitter = _fitter(network, cases, prior_weight)
-    weights = fitter.experience.pooled(None)
+    declared = (
+        graph.origins[graph.position(name)].declared
+        if label_key(name) in graph.positions
+        else graph.network[name]
+    )
+    at = graph.network.nodes.index(declared)
+    fitter = learning.fitter(graph, cases_in(graph, cases), one_cell(prior_weight, "prior_weight"))
+    weights = fitter.counter.pooled(None)
     fit = fitter.em(weights)
     if not fit.converged:
         raise TooLargeError("EM has not converged; raise the prior weight, or fill in more gaps.")
     rows, counts = (
-        typed_rows(fit.network, at),
+        typed_rows(fit.graph)[fit.graph.network.nodes[at]],
         fitter.with_support(fit, weights).counts[at].sum(axis=1),
     )
     lines = zip(rows.labels, rows.probabilities.tolist(), counts.round(9).tolist())
     return [
-        [*rows.headings, *label_cells(network.typed[at].states), "Cases", "Note"],
+        [*rows.headings, *label_cells(declared.states), "Cases", "Note"],
         *([*label_cells(labels), *row, count, row_flag(count)] for labels, row, count in lines),
     ]
 
@@ -89,19 +79,18 @@ def bn_interval(
     draws: Grid | None = None,
 ) -> Grid:
     """A posterior under tables fitted to cases, and beside it the ends of an interval for it."""
-    network = network_in(model, cases[:1], node, evidence)
-    found = interval(
-        _fitter(network, cases, prior_weight),
-        unweighted(len(cases) - 1),
-        (*outcome_in(network, node, state), evidence_in(network, evidence)),
-        number_from(level, "level"),
-        one_cell(method, "method") if method else None,
-        count_in(draws, "draws")
-        if draws and optional_number(draws, "draws") is not None
-        else DEFAULT_DRAWS,
-        number_from(seed, "seed"),
-    )
-    return [found]
+    graph = graph_in(model, cases[:1], node, evidence)
+    given = {
+        "level": level,
+        "method": method,
+        "draws": draws,
+        "seed": seed,
+        "prior_weight": prior_weight,
+    }
+    settings = (one_cell(grid, name) for name, grid in given.items())
+    asked = *node_and_state(node, state), evidence_in(graph, evidence)
+    known = cases_in(graph, cases)
+    return [learning.interval(graph, known, unweighted(known.count), *asked, *settings)]
 
 
 @worksheet_function(
@@ -124,14 +113,14 @@ def bn_validate(
     gives each tenth's cases, mean probability, expected, actual and lift; `"roc"` the false and
     true positive rates; `"importance"` the AUC that is lost without each column.
     """
-    network = network_in(model, node, cases[:1])
-    asked = network, *outcome_in(network, node, state), cases_in(network, cases)
+    graph = graph_in(model, node, cases[:1])
+    asked = graph, *outcome(graph, *node_and_state(node, state)), cases_in(graph, cases)
     is_known, happened = known_outcomes(*asked)
     rows = np.flatnonzero(is_known)
     found = Predictions(chances(*asked, rows), happened[rows], np.ones(len(rows)))
-    match label_key(one_cell(part, "part")) if part else "":
+    match label_key(one_cell(part, "part")):
         case "" | "summary":
-            cut = optional_number(threshold, "threshold")
+            cut = optional_number(one_cell(threshold, "threshold"), "threshold")
             summary = found.summary(DEFAULT_THRESHOLD if cut is None else cut)
             return [[name, _finite(value)] for name, value in summary.items()]
         case "calibration":

@@ -1,9 +1,10 @@
 """Functions for sheets that follow a model as nodes and states are added."""
 
-from xlbn.functions.arguments import check_rows, count_in, is_empty, network_in
+from xlbn.functions.arguments import check_rows, graph_in, one_cell
 from xlbn.functions.registry import worksheet_function
-from xlbn.model.cells import Cell, CellError, Grid
+from xlbn.model.cells import Cell, CellError, Grid, is_blank
 from xlbn.model.label_cells import label_cells
+from xlbn.queries.arguments import count
 
 
 @worksheet_function(
@@ -13,7 +14,7 @@ def bn_states(model: Grid, evidence: Grid | None = None) -> Grid:
     """Rows of node and state, in the order of BN_MARGINALS."""
     return [
         [node.name, state]
-        for node in network_in(model, evidence).nodes
+        for node in graph_in(model, evidence).nodes
         for state in label_cells(node.states)
     ]
 
@@ -31,8 +32,9 @@ def bn_pad(result: Grid, rows: Grid, columns: Grid | None = None) -> Grid:
     Nothing is cut off here, but Calc shows only what fits: compare `ROWS` of the result with the
     rows that you see.
     """
-    height = max(len(result), count_in(rows, "rows"))
-    least = 1 if columns is None or is_empty(columns) else count_in(columns, "columns")
+    height = max(len(result), count(one_cell(rows, "rows"), "rows"))
+    given = one_cell(columns, "columns")
+    least = 1 if is_blank(given) else count(given, "columns")
     width = max(len(result[0]), least)
     check_rows(height, "The result", width)
     lines = [*result, *[()] * (height - len(result))]

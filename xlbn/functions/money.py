@@ -1,17 +1,13 @@
 """Functions that turn posteriors into money: totals, tail risk and decisions."""
 
-from xlbn.analysis import decisions, tails
-from xlbn.analysis.totals import Distribution, expected_total, total_distribution
-from xlbn.functions.arguments import network_in, nodes_in, number_from, optional_number
+from xlbn.functions.arguments import cells_in, graph_in, one_cell
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.functions.scoring import case_by_case, has_many_cases
 from xlbn.model.cells import Grid
 from xlbn.model.evidence import Evidence
 from xlbn.model.label_cells import label_cell
-from xlbn.model.network import Network
-from xlbn.tables.amounts import Amounts, amounts_of_states, lists_amounts, read_amounts
-from xlbn.tables.payoffs import read_payoffs
+from xlbn.queries import money
 
 _HELP = {
     "amounts": "Nodes whose states are numbers, or three columns: node, state and amount.",
@@ -20,21 +16,6 @@ _HELP = {
     "payoffs": "A range with node columns, then a column for each action.",
     "observe": "The node that would be observed, or several.",
 }
-
-
-def _amounts_in(network: Network, grid: Grid) -> Amounts:
-    if lists_amounts(network, grid):
-        return read_amounts(network, grid)
-    return amounts_of_states(network, nodes_in(network, grid, "amounts"))
-
-
-def _distribution(
-    model: Grid, amounts: Grid, evidence: Grid | None, unit: Grid | None
-) -> Distribution:
-    network = network_in(model, amounts, evidence)
-    step = optional_number(unit, "unit")
-    findings = evidence_in(network, evidence)
-    return total_distribution(network, _amounts_in(network, amounts), findings, step)
 
 
 @worksheet_function("BN_EXPECT(Model,Amounts,Findings)", **_HELP)
@@ -46,9 +27,9 @@ def bn_expect(
     In three columns, every state of a node needs an amount; the state `*` stands for the rest.
     Where `values` holds many cases, the result has a row for each.
     """
-    network = network_in(model, amounts, evidence)
-    money = _amounts_in(network, amounts)
-    return case_by_case(network, evidence, values, lambda e: [expected_total(network, money, e)])
+    graph = graph_in(model, amounts, evidence)
+    mean = money.expect(graph, amounts)
+    return case_by_case(graph, evidence, values, lambda e: [mean(e)])
 
 
 @worksheet_function("BN_DISTRIBUTION(Model,Amounts,Findings)", **_HELP)
@@ -56,7 +37,9 @@ def bn_distribution(
     model: Grid, amounts: Grid, evidence: Grid | None = None, unit: Grid | None = None
 ) -> Grid:
     """Rows of total and probability, from the smallest total up."""
-    totals, probabilities = _distribution(model, amounts, evidence, unit)
+    graph = graph_in(model, amounts, evidence)
+    findings = evidence_in(graph, evidence)
+    totals, probabilities = money.distribution(graph, amounts, findings, one_cell(unit, "unit"))
     return list(zip(totals.tolist(), probabilities.tolist()))
 
 
@@ -65,8 +48,9 @@ def bn_var(
     model: Grid, amounts: Grid, level: Grid, evidence: Grid | None = None, unit: Grid | None = None
 ) -> Grid:
     """Value at risk: the smallest total that is not exceeded with this probability."""
-    at = tails.check_level(number_from(level, "level"))
-    return [[tails.value_at_risk(_distribution(model, amounts, evidence, unit), at)]]
+    graph = graph_in(model, amounts, evidence)
+    asked = one_cell(level, "level"), evidence_in(graph, evidence), one_cell(unit, "unit")
+    return [[money.value_at_risk(graph, amounts, *asked)]]
 
 
 @worksheet_function("BN_TVAR(Model,Amounts,0.5,Findings)", **_HELP)
@@ -74,8 +58,9 @@ def bn_tvar(
     model: Grid, amounts: Grid, level: Grid, evidence: Grid | None = None, unit: Grid | None = None
 ) -> Grid:
     """Tail value at risk: the mean of the worst (1 - level) of the total's distribution."""
-    at = tails.check_level(number_from(level, "level"))
-    return [[tails.tail_value_at_risk(_distribution(model, amounts, evidence, unit), at)]]
+    graph = graph_in(model, amounts, evidence)
+    asked = one_cell(level, "level"), evidence_in(graph, evidence), one_cell(unit, "unit")
+    return [[money.tail_value_at_risk(graph, amounts, *asked)]]
 
 
 @worksheet_function("BN_DECIDE(Model,Payoffs,Findings)", **_HELP)
@@ -86,16 +71,15 @@ def bn_decide(
 
     Where `values` holds many cases, the result has a row for each: its best action and that payoff.
     """
-    network = network_in(model, payoffs, evidence)
-    table = read_payoffs(network, payoffs)
+    graph = graph_in(model, payoffs, evidence)
+    decide = money.decide(graph, payoffs)
 
     def ranked(findings: Evidence) -> Grid:
-        actions = decisions.ranked_actions(network, table, findings)
-        return [[label_cell(action), payoff] for action, payoff in actions.items()]
+        return [[label_cell(action), payoff] for action, payoff in decide(findings).items()]
 
     if not has_many_cases(evidence, values):
-        return ranked(evidence_in(network, evidence, values))
-    return case_by_case(network, evidence, values, lambda e: ranked(e)[0], width=2)
+        return ranked(evidence_in(graph, evidence, values))
+    return case_by_case(graph, evidence, values, lambda e: ranked(e)[0], width=2)
 
 
 @worksheet_function('BN_VOI(Model,Payoffs,"Sprinkler",Findings)', **_HELP)
@@ -111,11 +95,6 @@ def bn_voi(
     The cost of observing is not taken off. Where `values` holds many cases, the result has a row
     for each.
     """
-    network = network_in(model, payoffs, observe, evidence)
-    table, nodes = read_payoffs(network, payoffs), nodes_in(network, observe, "observe")
-    return case_by_case(
-        network,
-        evidence,
-        values,
-        lambda e: [decisions.value_of_information(network, table, nodes, e)],
-    )
+    graph = graph_in(model, payoffs, observe, evidence)
+    worth = money.value_of_information(graph, payoffs, cells_in(observe))
+    return case_by_case(graph, evidence, values, lambda e: [worth(e)])

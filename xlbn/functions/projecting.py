@@ -1,11 +1,11 @@
 """Functions of dynamic networks."""
 
-from xlbn.analysis.projection import periods_up_to, project
-from xlbn.functions.arguments import network_in, number_from, one_cell
-from xlbn.functions.findings import evidence_in
+from xlbn.functions.arguments import graph_in, one_cell
+from xlbn.functions.findings import one_case
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Grid
 from xlbn.model.label_cells import label_cells
+from xlbn.queries.reasoning import project
 
 
 @worksheet_function(
@@ -22,11 +22,9 @@ def bn_project(
 
     Periods after the last finding are a projection.
     """
-    network = network_in(model, evidence)
-    shown = periods_up_to(network, number_from(periods, "periods"))
-    network = network.through(shown[-1])
-    findings, how = evidence_in(network, evidence), one_cell(mode, "mode") if mode else None
-    states, rows = project(network, one_cell(node, "node"), shown, findings, how)
+    graph = graph_in(model, evidence)
+    asked = one_cell(node, "node"), one_cell(periods, "periods"), one_case(graph, evidence, None)
+    shown, states, rows = project(graph, *asked, one_cell(mode, "mode"))
     return [
         ["Period", *label_cells(states)],
         *([float(t), *row] for t, row in zip(shown, rows.tolist())),

@@ -6,28 +6,28 @@ import sys
 import numpy as np
 
 from xlbn.functions.arguments import (
+    MAX_RESULT_ROWS,
+    cells_in,
     check_rows,
-    chosen_states,
     flag_in,
+    graph_in,
     is_single,
-    network_in,
     node_in,
-    nodes_in,
 )
 from xlbn.functions.findings import evidence_in, names_and_cases
 from xlbn.functions.registry import failure, worksheet_function
 from xlbn.functions.scoring import listed_cases, score_rows
-from xlbn.inference.batch import posteriors
+from xlbn.inference.batch.scoring import posteriors
 from xlbn.inference.exact import impossible, log_evidence, posterior
 from xlbn.inference.marginals import all_marginals
-from xlbn.inference.mpe import most_probable
 from xlbn.model.cells import Cell, Grid, is_blank, transposed
+from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
-from xlbn.model.graph import are_separated
 from xlbn.model.label_cells import label_cell, label_cells
-from xlbn.model.network import Network
 from xlbn.model.node import Array, Node
+from xlbn.queries.arguments import chosen_states
+from xlbn.queries.posteriors import independent, joint, most_probable
 
 _MOST_RECALLED = 2048
 
@@ -49,34 +49,37 @@ def bn_query(
     the result has a row for each case and a column for each state. Then the node's own column is
     not evidence, and a bad case fails alone.
     """
-    network = network_in(model, node, evidence)
-    target = node_in(network, node)
-    asked = network.nodes[target]
+    graph = graph_in(model, node, evidence)
+    target = node_in(graph, node)
+    asked = graph.nodes[target]
     if values and not is_single(values):
         names, rows = names_and_cases(evidence, values)
         if len(rows) > 1:
             states = [cell for row in state for cell in row] if state else asked.states
             chosen = np.column_stack([chosen_states(asked, cell) for cell in states])
-            result = score_rows(
-                posteriors(network, target, listed_cases(network, names, rows)), chosen
-            )
+            result = score_rows(posteriors(graph, target, listed_cases(graph, names, rows)), chosen)
             return result if rows is values else transposed(result)
-    probabilities = _recalled(network, target, evidence_in(network, evidence, values))
+    probabilities = _recalled(graph, target, evidence_in(graph, evidence, values))
     if state is None:
         return [[label, p] for label, p in zip(label_cells(asked.states), probabilities.tolist())]
     return [[_share(asked, cell, probabilities, is_single(state)) for cell in row] for row in state]
 
 
-def _recalled(network: Network, target: int, evidence: Evidence) -> Array:
+@per_graph
+def _recent_posteriors(graph: FactorGraph) -> dict[object, Array]:
+    return {}
+
+
+def _recalled(graph: FactorGraph, target: int, evidence: Evidence) -> Array:
     """A sheet asks for each state of one posterior, and a book of cases repeats its findings."""
     if evidence.weights:
-        return posterior(network, (target,), evidence)
-    recent: dict[object, Array] = network.cache.setdefault("posteriors", {})
+        return posterior(graph, (target,), evidence)
+    recent = _recent_posteriors(graph)
     key = target, *evidence.observed.items(), evidence.forced
     if (found := recent.get(key)) is None:
         if len(recent) >= _MOST_RECALLED:
             recent.clear()
-        found = recent[key] = posterior(network, (target,), evidence)
+        found = recent[key] = posterior(graph, (target,), evidence)
     return found
 
 
@@ -94,11 +97,11 @@ def _share(node: Node, state: Cell, probabilities: Array, is_alone: bool) -> Cel
 @worksheet_function("BN_MARGINALS(Model,Findings)")
 def bn_marginals(model: Grid, evidence: Grid | None = None) -> Grid:
     """Rows of node, state and posterior probability, for all nodes."""
-    network = network_in(model, evidence)
-    marginals = all_marginals(network, evidence_in(network, evidence))
+    graph = graph_in(model, evidence)
+    marginals = all_marginals(graph, evidence_in(graph, evidence))
     return [
         [node.name, state, probability]
-        for node, probabilities in zip(network.nodes, marginals)
+        for node, probabilities in zip(graph.nodes, marginals)
         for state, probability in zip(label_cells(node.states), probabilities)
     ]
 
@@ -112,13 +115,9 @@ def bn_joint(model: Grid, nodes: Grid, evidence: Grid | None = None) -> Grid:
 
     Columns are in the order asked, and the last node's state changes fastest.
     """
-    network = network_in(model, nodes, evidence)
-    targets = nodes_in(network, nodes, "nodes")
-    if not targets:
-        raise InputError("The argument nodes is empty; name at least one node.")
-    chosen = [network.nodes[target] for target in targets]
-    check_rows(math.prod(len(node.states) for node in chosen), "The joint table", len(chosen) + 1)
-    table = posterior(network, targets, evidence_in(network, evidence))
+    graph = graph_in(model, nodes, evidence)
+    chosen, table = joint(graph, cells_in(nodes), evidence_in(graph, evidence), MAX_RESULT_ROWS)
+    check_rows(table.size, "The joint table", len(chosen) + 1)
     rows: list[list[Cell]] = [[*(node.name for node in chosen), "Probability"]]
     states = [label_cells(node.states) for node in chosen]
     for index, probability in zip(np.ndindex(table.shape), table.ravel().tolist()):
@@ -135,12 +134,12 @@ def bn_evidence(model: Grid, evidence: Grid, log: Grid | None = None) -> Grid:
     Impossible evidence has probability 0, and its logarithm is `#NUM!`. So is a probability too
     small for a cell, where the logarithm still works.
     """
-    network = network_in(model, evidence)
-    findings = evidence_in(network, evidence)
-    logarithm = log_evidence(network, findings)
+    graph = graph_in(model, evidence)
+    findings = evidence_in(graph, evidence)
+    logarithm = log_evidence(graph, findings)
     if flag_in(log, "log"):
         if logarithm == -math.inf:
-            raise impossible(network, findings)
+            raise impossible(graph, findings)
         return [[logarithm]]
     if math.isfinite(logarithm) and abs(logarithm) > -math.log(sys.float_info.min):
         raise TooLargeError("The probability does not fit in a cell; pass TRUE for its logarithm.")
@@ -153,13 +152,9 @@ def bn_mpe(model: Grid, evidence: Grid | None = None, nodes: Grid | None = None)
 
     `BN_EVIDENCE` of the result for all nodes is that case's probability.
     """
-    network = network_in(model, evidence, nodes)
-    targets = nodes_in(network, nodes, "nodes") or tuple(range(len(network.nodes)))
-    best = most_probable(network, targets, evidence_in(network, evidence))
-    return [
-        [network.names[node], label_cell(network.nodes[node].states[state])]
-        for node, state in best.items()
-    ]
+    graph = graph_in(model, evidence, nodes)
+    best = most_probable(graph, cells_in(nodes), evidence_in(graph, evidence))
+    return [[node, label_cell(state)] for node, state in best.items()]
 
 
 @worksheet_function(
@@ -170,8 +165,4 @@ def bn_mpe(model: Grid, evidence: Grid | None = None, nodes: Grid | None = None)
 )
 def bn_independent(model: Grid, a: Grid, b: Grid, given: Grid | None = None) -> Grid:
     """TRUE where the graph makes two nodes independent, whatever their tables (d-separation)."""
-    network = network_in(model, a, b, given)
-    first, second = nodes_in(network, a, "a"), nodes_in(network, b, "b")
-    if not (first and second):
-        raise InputError("The arguments a and b must each name a node.")
-    return [[are_separated(network.structure, first, second, nodes_in(network, given, "given"))]]
+    return [[independent(graph_in(model, a, b, given), *map(cells_in, (a, b, given)))]]

@@ -2,15 +2,14 @@
 
 import math
 
-from xlbn.analysis.reasons import explain, importance
-from xlbn.analysis.sensitivity import sensitivity
-from xlbn.analysis.tuning import tune
-from xlbn.functions.arguments import check_rows, network_in, node_in, number_from, outcome_in
+from xlbn.analysis.reasons import importance
+from xlbn.functions.arguments import check_rows, graph_in, node_and_state, node_in, one_cell
 from xlbn.functions.findings import evidence_in, one_case
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, CellError, Grid
 from xlbn.model.errors import InputError
 from xlbn.model.label_cells import label_cell
+from xlbn.queries.reasoning import explain, sensitivity, tune
 
 _INFINITE = CellError("#NUM!", "The state is certain here, so its odds are infinite.")
 _IMPOSSIBLE = CellError("#NUM!", "Without this finding, the others are impossible.")
@@ -33,8 +32,8 @@ def bn_explain(
     given those above it; they multiply to the posterior odds in the last row. The last two columns
     do not depend on the order of the findings.
     """
-    network = network_in(model, node, evidence)
-    found = explain(network, *outcome_in(network, node, state), one_case(network, evidence, values))
+    graph = graph_in(model, node, evidence)
+    found = explain(graph, *node_and_state(node, state), one_case(graph, evidence, values))
     rows: Grid = [
         ["Prior", "", found.prior_odds, found.prior, "", ""],
         *([r.node, label_cell(r.finding), *r[2:]] for r in found.reasons),
@@ -49,8 +48,8 @@ def bn_importance(model: Grid, node: Grid, evidence: Grid | None = None) -> Grid
 
     The columns are node, mutual information in bits, and its share of this node's entropy.
     """
-    network = network_in(model, node, evidence)
-    rows = importance(network, node_in(network, node), evidence_in(network, evidence))
+    graph = graph_in(model, node, evidence)
+    rows = importance(graph, node_in(graph, node), evidence_in(graph, evidence))
     return rows or [["", "", ""]]
 
 
@@ -61,9 +60,9 @@ def bn_sensitivity(model: Grid, node: Grid, state: Grid, evidence: Grid | None =
     The columns are node, row, state, the cell's value, and the derivative of the probability by it,
     with the rest of its row moving in proportion.
     """
-    network = network_in(model, node, evidence)
-    check_rows(sum(typed.table.size for typed in network.typed), "The derivatives", 5)
-    rows = sensitivity(network, *outcome_in(network, node, state), evidence_in(network, evidence))
+    graph = graph_in(model, node, evidence)
+    check_rows(sum(declared.size for declared in graph.network.nodes), "The derivatives", 5)
+    rows = sensitivity(graph, *node_and_state(node, state), evidence_in(graph, evidence))
     if not rows:
         raise InputError("Every node has one state, so no cell can move; add states.")
     return [[r.node, r.given, label_cell(r.state), r.value, r.derivative] for r in rows]
@@ -76,10 +75,9 @@ def bn_tune(model: Grid, node: Grid, state: Grid, goal: Grid, evidence: Grid | N
     The columns are node, row, state, the cell's value, its new value, and then the whole new row,
     as probabilities in the order of that table's states.
     """
-    network = network_in(model, node, evidence)
-    target, chosen = outcome_in(network, node, state)
+    graph = graph_in(model, node, evidence)
     changes = tune(
-        network, target, chosen, number_from(goal, "goal"), evidence_in(network, evidence)
+        graph, *node_and_state(node, state), one_cell(goal, "goal"), evidence_in(graph, evidence)
     )
     width = max(len(change.new_row) for change in changes)
     check_rows(len(changes), "The changes", width + 5)

@@ -1,32 +1,24 @@
 """Functions that draw at random. The same seed gives the same result."""
 
-from xlbn.functions.arguments import (
-    check_rows,
-    count_in,
-    network_in,
-    number_from,
-    one_cell,
-    outcome_in,
-)
+from xlbn.functions.arguments import check_rows, graph_in, node_and_state, one_cell
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
-from xlbn.inference.approximate import approximate
-from xlbn.inference.simulation import simulate
 from xlbn.model.cells import Grid
 from xlbn.model.label_cells import label_cells
+from xlbn.queries.arguments import count
+from xlbn.queries.posteriors import approximate, simulate
 
 
 @worksheet_function("BN_SIMULATE(Model,3,1,Findings)", rows="How many cases.")
 def bn_simulate(model: Grid, rows: Grid, seed: Grid, evidence: Grid | None = None) -> Grid:
     """Cases drawn from the exact posterior, under a heading row."""
-    network, count = network_in(model, evidence), count_in(rows, "rows")
-    check_rows(count, "The cases", len(network.nodes))
-    drawn = simulate(network, count, number_from(seed, "seed"), evidence_in(network, evidence))
+    graph, size = graph_in(model, evidence), count(one_cell(rows, "rows"), "rows")
+    check_rows(size, "The cases", len(graph.nodes))
+    drawn = simulate(graph, size, one_cell(seed, "seed"), evidence_in(graph, evidence))
     columns = [
-        map(label_cells(node.states).__getitem__, c.tolist())
-        for node, c in zip(network.nodes, drawn)
+        map(label_cells(node.states).__getitem__, c.tolist()) for node, c in zip(graph.nodes, drawn)
     ]
-    return [network.names, *zip(*columns)]
+    return [graph.names, *zip(*columns)]
 
 
 @worksheet_function(
@@ -48,13 +40,6 @@ def bn_approx(
     This is for networks that are too dense for `BN_QUERY`, which never samples by itself. Pass `""`
     for no evidence.
     """
-    network = network_in(model, node, evidence)
-    estimate = approximate(
-        network,
-        *outcome_in(network, node, state),
-        evidence_in(network, evidence),
-        count_in(samples, "samples"),
-        number_from(seed, "seed"),
-        one_cell(method, "method") if method else None,
-    )
-    return [estimate]
+    graph = graph_in(model, node, evidence)
+    how = one_cell(samples, "samples"), one_cell(seed, "seed"), one_cell(method, "method")
+    return [approximate(graph, *node_and_state(node, state), evidence_in(graph, evidence), *how)]

@@ -2,37 +2,38 @@
 
 from collections.abc import Callable, Sequence
 
-from xlbn.functions.arguments import is_single, network_in, outcome_in
+from xlbn.functions.arguments import graph_in, is_single, node_and_state
 from xlbn.functions.findings import evidence_in, named_pairs, names_and_cases
 from xlbn.functions.registry import failure, worksheet_function
-from xlbn.inference.batch import Scores, posteriors
+from xlbn.inference.batch.scoring import Scores, posteriors
 from xlbn.model.cases import Cases, cases_from, node_columns
 from xlbn.model.cells import Cell, Grid, is_blank, transposed
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, XlbnError
 from xlbn.model.evidence import Evidence
-from xlbn.model.network import Network
 from xlbn.model.node import Array
+from xlbn.queries.arguments import outcome
 
 CASES_HELP = "A range with a row of headings, then a row for each case."
 
 
-def cases_in(network: Network, grid: Grid) -> Cases:
+def cases_in(graph: FactorGraph, grid: Grid) -> Cases:
     """Columns whose headings are not nodes are left out."""
     if len(grid) < 2:
         raise InputError("The cases need a row of headings and at least one row below it.")
-    columns = node_columns(network, grid[0]).items()
-    return cases_from(network, {node: [row[at] for row in grid[1:]] for node, at in columns})
+    columns = node_columns(graph, grid[0]).items()
+    return cases_from(graph, {node: [row[at] for row in grid[1:]] for node, at in columns})
 
 
-def listed_cases(network: Network, names: Sequence[Cell], rows: Grid) -> Cases:
+def listed_cases(graph: FactorGraph, names: Sequence[Cell], rows: Grid) -> Cases:
     """Every name must be a node."""
     columns: dict[int, Sequence[Cell]] = {}
     for name, values in zip(names, zip(*rows)):
         if is_blank(name):
             named_pairs((name, value) for value in values)
-        elif columns.setdefault(network.position(name), values) is not values:
+        elif columns.setdefault(graph.position(name), values) is not values:
             raise InputError(f"The evidence names {name} twice; name each node once.")
-    return cases_from(network, columns, len(rows))
+    return cases_from(graph, columns, len(rows))
 
 
 def has_many_cases(evidence: Grid | None, values: Grid | None) -> bool:
@@ -40,7 +41,7 @@ def has_many_cases(evidence: Grid | None, values: Grid | None) -> bool:
 
 
 def case_by_case(
-    network: Network,
+    graph: FactorGraph,
     evidence: Grid | None,
     values: Grid | None,
     answer: Callable[[Evidence], Sequence[Cell]],
@@ -48,9 +49,9 @@ def case_by_case(
 ) -> Grid:
     """The answer's row for each case, laid the way that `values` lies. A bad case fails alone."""
     if values is None or not has_many_cases(evidence, values):
-        return [answer(evidence_in(network, evidence, values))]
+        return [answer(evidence_in(graph, evidence, values))]
     names, rows = names_and_cases(evidence, values)
-    answers = listed_cases(network, names, rows).each(answer)
+    answers = listed_cases(graph, names, rows).each(answer)
     result = [[failure(a)] * width if isinstance(a, XlbnError) else a for a in answers]
     return result if rows is values else transposed(result)
 
@@ -70,6 +71,6 @@ def bn_score(model: Grid, node: Grid, state: Grid, cases: Grid) -> Grid:
     The node's own column is not evidence, and nor are columns that are not nodes. A heading that is
     nearly a node's name is an error. A bad or impossible row fails alone.
     """
-    network = network_in(model, node, cases[:1])
-    target, chosen = outcome_in(network, node, state)
-    return score_rows(posteriors(network, target, cases_in(network, cases)), chosen[:, None])
+    graph = graph_in(model, node, cases[:1])
+    target, chosen = outcome(graph, *node_and_state(node, state))
+    return score_rows(posteriors(graph, target, cases_in(graph, cases)), chosen[:, None])

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from xlbn.inference.ordering import Scope
+from xlbn.inference.elimination.ordering import Scope
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.evidence import Evidence
-from xlbn.model.graph import Structure, with_ancestors
-from xlbn.model.network import Network
 from xlbn.model.node import Array
+from xlbn.model.structure import Structure, with_ancestors
 
 
 class Factor(NamedTuple):
@@ -24,7 +24,7 @@ def factors_for(structure: Structure, targets: Collection[int], evidence: Eviden
     fixed = evidence.observed.keys() - targets
     weighted = [*evidence.weights, *(node for node in targets if node in evidence.observed)]
     factors = [Factor(node, (node,), is_finding=True) for node in sorted(weighted)]
-    # A node with nothing known or asked at or below it sums to 1, so its table is left out.
+    # Barren-node pruning: a table with nothing known or asked at or below it sums to 1.
     # A forced node loses its table, and so its parents.
     asked = (*targets, *evidence.observed, *evidence.weights)
     for node in sorted(with_ancestors(structure, asked, evidence.forced)):
@@ -39,15 +39,14 @@ def factors_for(structure: Structure, targets: Collection[int], evidence: Eviden
     return factors
 
 
-def connected_groups(factors: Iterable[Factor], cut: Collection[int] = ()) -> list[list[Factor]]:
-    """The factors in groups that share no variable, other than those in `cut`."""
+def connected_groups(factors: Iterable[Factor]) -> list[list[Factor]]:
+    """The factors in groups that share no variable."""
     holding: dict[int, list[Factor]] = {}
     groups = []
     for factor in factors:
-        variables = [variable for variable in factor.scope if variable not in cut]
-        for variable in variables:
+        for variable in factor.scope:
             holding.setdefault(variable, []).append(factor)
-        if not variables:
+        if not factor.scope:
             groups.append([factor])
     while holding:
         group = dict.fromkeys(holding.pop(next(reversed(holding))))
@@ -74,16 +73,16 @@ def split_at(factors: list[Factor], targets: Collection[int]) -> tuple[list[Fact
     return joined, apart
 
 
-def fixed_axes_first(network: Network, factor: Factor) -> Array:
-    family = network.structure.families[factor.node]
-    return network.tables[factor.node].transpose([*map(family.index, factor.fixed + factor.scope)])
+def fixed_axes_first(graph: FactorGraph, factor: Factor) -> Array:
+    family = graph.structure.families[factor.node]
+    return graph.tables[factor.node].transpose([*map(family.index, factor.fixed + factor.scope)])
 
 
-def table_of(network: Network, factor: Factor, evidence: Evidence) -> Array:
+def table_of(graph: FactorGraph, factor: Factor, evidence: Evidence) -> Array:
     if factor.is_finding:
-        return evidence.weights_of(factor.node, network.structure.sizes[factor.node])
+        return evidence.weights_of(factor.node, graph.structure.sizes[factor.node])
     if not factor.fixed:
-        return network.tables[factor.node]
+        return graph.tables[factor.node]
     states = tuple(evidence.observed[node] for node in factor.fixed)
-    table: Array = fixed_axes_first(network, factor)[states]
+    table: Array = fixed_axes_first(graph, factor)[states]
     return table

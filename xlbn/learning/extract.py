@@ -12,7 +12,7 @@ from xlbn.learning.columns import (
     field_of,
     why_left_out,
 )
-from xlbn.learning.experience import check_cases
+from xlbn.learning.expected_counts import check_cases
 from xlbn.learning.recipe import Recipe
 from xlbn.learning.splits import quantile_edges, tree_edges
 from xlbn.learning.weights import weights_in

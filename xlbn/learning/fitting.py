@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlbn.learning.experience import Experience, tally
+from xlbn.learning.expected_counts import ExpectedCounts, tally
 from xlbn.model.cases import Cases
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 from xlbn.model.rows import by_typed_row, typed_rows, with_rows
 
@@ -24,7 +24,7 @@ Tick = Callable[[], object]
 
 @dataclass(frozen=True)
 class Fit:
-    network: Network
+    graph: FactorGraph
     counts: Sequence[Array]  # for each typed node, rows by states
     log_likelihood: float
     objective: float = 0.0  # that, and the log of the prior
@@ -48,21 +48,21 @@ def check_prior_weight(weight: float) -> float:
 class Fitter:
     """Updates the tables of `prior`, as if each of its rows had `prior_weight` cases behind it."""
 
-    def __init__(self, prior: Network, cases: Cases, prior_weight: float) -> None:
+    def __init__(self, prior: FactorGraph, cases: Cases, prior_weight: float) -> None:
         self.prior, self.prior_weight = prior, check_prior_weight(prior_weight)
-        self.experience = Experience(prior, cases)
+        self.counter = ExpectedCounts(prior, cases)
         self.prior_rows = rows_of(prior)
 
     def updated(self, counts: Sequence[Array]) -> list[Array]:
         return blended(self.prior_rows, counts, self.prior_weight)
 
-    def network(self, rows: Sequence[Array]) -> Network:
-        return with_rows(self.prior, dict(enumerate(rows)))
+    def graph(self, rows: Sequence[Array]) -> FactorGraph:
+        return with_rows(self.prior, rows)
 
     def step(self, rows: Sequence[Array], weights: Array) -> Fit:
         """The expected counts and the likelihood under these rows."""
-        network = self.network(rows)
-        derivatives, logs = self.experience.expected(network.tables, weights)
+        graph = self.graph(rows)
+        derivatives, logs = self.counter.expected(graph.tables, weights)
         partials = by_typed_row(self.prior, dict(enumerate(derivatives)))
         used = weights > 0
         likelihood = float(weights[used] @ logs[used])
@@ -70,10 +70,10 @@ class Fitter:
             float(prior[prior > 0] @ np.log(np.maximum(own[prior > 0], 1e-300)))
             for prior, own in zip(self.prior_rows, rows)
         )
-        ruled_out = int((used & (logs == -math.inf))[self.experience.kind].sum())
+        ruled_out = int((used & (logs == -math.inf))[self.counter.kind].sum())
         counts = list(map(np.multiply, rows, partials))
         objective = likelihood + self.prior_weight * belief
-        return Fit(network, counts, likelihood, objective, contradictions=ruled_out)
+        return Fit(graph, counts, likelihood, objective, contradictions=ruled_out)
 
     def em(self, weights: Array, start: Sequence[Array] | None = None, tick: Tick = int) -> Fit:
         """Expectation-maximisation, with every third step extrapolated (SQUAREM)."""
@@ -82,7 +82,7 @@ class Fitter:
         if contradictions := fit.contradictions:  # EM never leaves a zero, so start beside it
             rows = [own * (1 - _SOFTENING) + _SOFTENING / own.shape[1] for own in rows]
             fit = self.step(rows, weights)
-        if not self.experience.groups:
+        if not self.counter.groups:
             fit = self.step(self.updated(fit.counts), weights)
             return replace(fit, contradictions=contradictions)
         iterations, converged = 1, False
@@ -103,22 +103,21 @@ class Fitter:
 
     def with_support(self, fit: Fit, weights: Array) -> Fit:
         """Counts without the cases that say nothing of a node, which EM merely fills in."""
-        informed, counts = self.experience.informed(), list(fit.counts)
-        for at in range(len(counts)):
-            own = informed[[v for v, origin in enumerate(self.prior.origins) if origin.typed == at]]
+        informed, counts = self.counter.informed(), list(fit.counts)
+        for at, node in enumerate(self.prior.network.nodes):
+            own = informed[[v for v, own in enumerate(self.prior.origins) if own.declared is node]]
             if not (useful := own.any(axis=0)).all():
-                counts[at] = self.step(rows_of(fit.network), weights * useful).counts[at]
+                counts[at] = self.step(rows_of(fit.graph), weights * useful).counts[at]
         return replace(fit, counts=counts)
 
     def from_complete_cases(self, weights: Array) -> Fit:
         """Each table from the cases in which its node and parents are all known."""
-        if self.prior.chains:
-            raise InputError("A noisy table has no complete cases to count; use EM.")
-        experience, found = self.experience, {}
+        check_all_visible(self.prior, "has no complete cases to count; use EM")
+        counter, found = self.counter, {}
         for node, table in enumerate(self.prior.tables):
-            family = list(experience.structure.families[node])
-            rows = np.flatnonzero(~experience.unknown[family].any(axis=0))
-            cells = experience.cells(node, rows)
+            family = list(counter.structure.families[node])
+            rows = np.flatnonzero(~counter.unknown[family].any(axis=0))
+            cells = counter.cells(node, rows)
             found[node] = tally(cells, weights[rows], table.shape)
         counts = by_typed_row(self.prior, found)
         return replace(self.step(self.updated(counts), weights), counts=counts, contradictions=0)
@@ -133,8 +132,15 @@ def blended(priors: Sequence[Array], counts: Sequence[Array], prior_weight: floa
     return rows
 
 
-def rows_of(network: Network) -> list[Array]:
-    return [typed_rows(network, at).probabilities for at in range(len(network.typed))]
+def rows_of(graph: FactorGraph) -> list[Array]:
+    nodes = graph.network.probability_nodes("Learning")
+    return [typed_rows(graph)[node].probabilities for node in nodes]
+
+
+def check_all_visible(graph: FactorGraph, otherwise: str) -> None:
+    """An auxiliary variable is never observed, so the rows behind it cannot just be counted."""
+    for node in map(graph.nodes.__getitem__, graph.owners[len(graph.nodes) :]):
+        raise InputError(f"The {node.kind} table of {node.name} {otherwise}.")
 
 
 def _extrapolated(rows: list[Array], once: list[Array], twice: list[Array]) -> list[Array]:

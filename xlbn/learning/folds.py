@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from xlbn.inference.simulation import generator
+from xlbn.inference.sampling.simulation import generator
 from xlbn.learning.columns import column_named, field_of
 from xlbn.learning.weights import dealt
 from xlbn.model.cases import Codes
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import state_set
+from xlbn.model.kinds.tabular import TabularNode
 from xlbn.model.labels import listed
-from xlbn.model.node import Node
 
 MOST_FOLDS = 50
 
@@ -71,7 +71,7 @@ class Design:
         for row in np.flatnonzero(field.codes == len(field.labels))[:1]:
             raise InputError(f"Case {row + 1:,} has no {name}, so it fits no fold; fill it in.")
         if wanted:
-            chosen = state_set(Node(name, field.labels, (), np.ones(1)), wanted) > 0
+            chosen = state_set(TabularNode(name, field.labels, (), np.ones(1)), wanted) > 0
             labels = [label for label, is_chosen in zip(field.labels, chosen) if is_chosen]
             return [chosen[field.codes]], f"A test on {name} {listed(labels)}"
         if len(field.labels) > MOST_FOLDS:

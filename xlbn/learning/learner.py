@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlbn.inference.simulation import generator
+from xlbn.inference.sampling.simulation import generator
 from xlbn.learning import structure
 from xlbn.learning.extract import Extract, States
 from xlbn.learning.fitting import DEFAULT_PRIOR_WEIGHT, Fit, Fitter, Tick, rows_of, shaken
 from xlbn.learning.priors import LIGHTER_PENALTIES, PRIOR_WEIGHTS, best_settings, prior_network
 from xlbn.learning.structure import Parents, Sample
 from xlbn.model.cases import Cases, Codes
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
-from xlbn.model.graph import find_cycle
 from xlbn.model.labels import label_key
 from xlbn.model.network import Network, cycle_message
+from xlbn.model.structure import find_cycle
 
 CLASS = "Class"
 _RESTARTS_FOR_CLASSES = 5
@@ -49,7 +50,7 @@ class Learner:
         recipe = self.recipe
         self.tick()
         fitter = Fitter(recipe.model or self._prior(), self.cases, self.prior_weight)
-        weights = fitter.experience.pooled(self.weights)
+        weights = fitter.counter.pooled(self.weights)
         if recipe.missing == "complete":
             fits = [fitter.from_complete_cases(weights)]
         else:
@@ -57,7 +58,7 @@ class Learner:
             # Hidden classes that start alike stay alike, so there every start is shaken.
             starts = [None] * (not recipe.classes)
             fits = [fitter.em(weights, start, self.tick) for start in starts]
-            while len(fits) < restarts and fitter.experience.groups:
+            while len(fits) < restarts and fitter.counter.groups:
                 fits.append(fitter.em(weights, shaken(fitter.prior_rows, self.rng), self.tick))
         best = max(fits, key=lambda fit: fit.objective)
         agreeing = sum(not best.objective - fit.objective > 0.1 for fit in fits)
@@ -67,7 +68,7 @@ class Learner:
             best = fitter.with_support(best, weights)
         return Learned(best, self.prior_weight, self.all_cases, len(fits), agreeing)
 
-    def _prior(self) -> Network:
+    def _prior(self) -> FactorGraph:
         recipe, count = self.recipe, len(self.states)
         codes = [column.codes for column in self.cases.columns.values()]
         if recipe.classes:
@@ -107,7 +108,7 @@ class Learner:
         fitter = Fitter(
             prior_network(self.states, parents, self.sample), self.cases, DEFAULT_PRIOR_WEIGHT
         )
-        return fitter, fitter.em(fitter.experience.pooled(self.weights), None, self.tick)
+        return fitter, fitter.em(fitter.counter.pooled(self.weights), None, self.tick)
 
     def _parents(self) -> Parents:
         recipe, sample, count = self.recipe, self.sample, len(self.states)
@@ -147,8 +148,8 @@ class Learner:
             if (score := fit.log_likelihood - sample.penalty * free) <= best_score:
                 break
             best, best_score = parents, score if number or recipe.shape != "tan" else -np.inf
-            kinds = np.repeat(fitter.experience.kind, draws)
-            filled = fitter.experience.completed(fit.network.tables, kinds, self.rng)
+            kinds = np.repeat(fitter.counter.kind, draws)
+            filled = fitter.counter.completed(fit.graph.tables, kinds, self.rng)
             parents = chosen(
                 Sample(filled, sample.sizes, np.repeat(self.weights / draws, draws)), best
             )
@@ -156,11 +157,10 @@ class Learner:
 
 
 def _largest_class_first(fit: Fit) -> Fit:
-    *others, shares = rows_of(fit.network)
+    *others, shares = rows_of(fit.graph)
     order = np.argsort(-shares[0], kind="stable")
-    *nodes, hidden = fit.network.nodes
+    *nodes, hidden = fit.graph.network.probability_nodes("Learning")
     nodes = [replace(node, table=rows[order]) for node, rows in zip(nodes, others)]
     counts = [*(own[order] for own in fit.counts[:-1]), fit.counts[-1][:, order]]
-    return replace(
-        fit, network=Network([*nodes, replace(hidden, table=shares[0, order])]), counts=counts
-    )
+    network = Network([*nodes, replace(hidden, table=shares[0, order])])
+    return replace(fit, graph=FactorGraph(network), counts=counts)

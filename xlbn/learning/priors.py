@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xlbn.inference.batch import posteriors
+from xlbn.inference.batch.scoring import posteriors
 from xlbn.learning.contexts import grown_patterns
 from xlbn.learning.extract import States
 from xlbn.learning.fitting import Tick, blended, rows_of
 from xlbn.learning.structure import Parents, Sample
 from xlbn.learning.weights import Weights, dealt
 from xlbn.model.cases import Cases
+from xlbn.model.compiled import FactorGraph
+from xlbn.model.kinds.tabular import TabularNode
 from xlbn.model.network import Network
-from xlbn.model.node import Array, Node
+from xlbn.model.node import Array
 from xlbn.model.rows import by_typed_row, with_rows
 
 PRIOR_WEIGHTS = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
@@ -26,7 +28,7 @@ def prior_network(
     sample: Sample,
     counts: Sequence[Array] = (),
     penalty: float | None = None,
-) -> Network:
+) -> FactorGraph:
     """Every row is its node's shares overall: the cases must show that a parent matters.
 
     With `penalty`, the rows are those of a tree grown on each node's `counts`.
@@ -37,8 +39,10 @@ def prior_network(
         shares = sample.counts([node]) + 1 / shape[-1]
         table = np.broadcast_to(shares / shares.sum(), shape)
         patterns = grown_patterns(counts[node].reshape(shape), penalty) if penalty else ()
-        nodes.append(Node(name, states[name], tuple(names[p] for p in own), table, "", patterns))
-    return Network(nodes)
+        nodes.append(
+            TabularNode(name, states[name], tuple(names[p] for p in own), table, "", patterns)
+        )
+    return FactorGraph(Network(nodes))
 
 
 def best_settings(
@@ -66,8 +70,8 @@ def best_settings(
             prior = prior_network(states, parents, rest, counts, penalty)
             by_row = by_typed_row(prior, dict(enumerate(counts)))
             for at, weight in enumerate(prior_weights):
-                network = with_rows(prior, dict(enumerate(blended(rows_of(prior), by_row, weight))))
-                chances = posteriors(network, 0, tested).probabilities[
+                graph = with_rows(prior, blended(rows_of(prior), by_row, weight))
+                chances = posteriors(graph, 0, tested).probabilities[
                     np.arange(len(held)), outcomes[held]
                 ]
                 own_losses[at] -= tested_weights @ np.log(np.fmax(chances, 1e-12))

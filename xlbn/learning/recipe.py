@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from xlbn.learning.fitting import check_prior_weight
 from xlbn.learning.splits import CRITERIA
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
-from xlbn.model.network import Network
 
 CHOICES = {
     "structure": ("naive", "tan", "search"),
@@ -26,7 +26,7 @@ _RANGES = {
 class Recipe:
     """docs/guides/learning.md describes each setting. None takes the default for the others."""
 
-    model: Network | None = None
+    model: FactorGraph | None = None
     target: str | None = None
     structure: str | None = None
     classes: int | None = None

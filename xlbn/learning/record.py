@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from xlbn.learning.recipe import Recipe
 from xlbn.model import text as model_text
 from xlbn.model.cases import is_gap
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
 
 VERSION = 1
 
@@ -24,11 +24,11 @@ class Record(NamedTuple):
     fingerprint: str  # of the model as it was learned
 
 
-def digest_of(network: Network, columns: Mapping[str, Any]) -> str:
+def digest_of(graph: FactorGraph, columns: Mapping[str, Any]) -> str:
     """Equal for the same cases, in any order and any kind of file."""
     tallies = {}
     for name, column in columns.items():
-        if label_key(name) in network.positions:
+        if label_key(name) in graph.positions:
             keys: Counter[str] = Counter()
             for value, count in Counter(column).items():
                 keys["" if is_gap(value) else label_key(value)] += count
@@ -36,10 +36,10 @@ def digest_of(network: Network, columns: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(tallies, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def encode(recipe: Recipe, network: Network, columns: Mapping[str, Any]) -> str:
+def encode(recipe: Recipe, graph: FactorGraph, columns: Mapping[str, Any]) -> str:
     settings = {field.name: getattr(recipe, field.name) for field in fields(recipe)}
-    settings["model"] = recipe.model and model_text.encode(recipe.model)
-    made = {"cases": digest_of(network, columns), "fingerprint": fingerprint(network)}
+    settings["model"] = recipe.model and model_text.encode(recipe.model.network)
+    made = {"cases": digest_of(graph, columns), "fingerprint": fingerprint(graph.network)}
     return json.dumps({"version": VERSION, **made, "settings": settings}, default=list)
 
 
@@ -49,7 +49,7 @@ def decode(text: str) -> Record:
         if record["version"] > VERSION:
             raise InputError("The sheet Learning is from a newer xlbn; upgrade xlbn.")
         settings = record["settings"]
-        model = settings["model"] and model_text.decode(settings["model"])
+        model = settings["model"] and FactorGraph(model_text.decode(settings["model"]))
         return Record(Recipe(**settings | {"model": model}), record["cases"], record["fingerprint"])
     except InputError:
         raise

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from xlbn.learning.experience import tally
+from xlbn.learning.expected_counts import tally
 from xlbn.model.cases import Codes
 from xlbn.model.node import Array
 

@@ -4,41 +4,41 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xlbn.inference.batch import posteriors
-from xlbn.learning.experience import check_cases
+from xlbn.inference.batch.scoring import posteriors
+from xlbn.learning.expected_counts import check_cases
 from xlbn.learning.measures import Predictions
 from xlbn.model.cases import Cases, Codes, Flags
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 
 
 def known_outcomes(
-    network: Network, target: int, chosen: Array, cases: Cases
+    graph: FactorGraph, target: int, chosen: Array, cases: Cases
 ) -> tuple[Flags, Flags]:
     """For each case, whether its outcome is known, and whether it happened."""
     check_cases(cases)
     if target not in cases.columns:
-        raise InputError(f"The cases have no column {network.names[target]}; add the outcomes.")
+        raise InputError(f"The cases have no column {graph.names[target]}; add the outcomes.")
     column = cases.columns[target]
     may, may_not = (side @ column.weights > 0 for side in (chosen, 1 - chosen))
     return (may != may_not)[column.codes], may[column.codes]
 
 
-def chances(network: Network, target: int, chosen: Array, cases: Cases, rows: Codes) -> Array:
-    scores = posteriors(network, target, cases.take(rows))
+def chances(graph: FactorGraph, target: int, chosen: Array, cases: Cases, rows: Codes) -> Array:
+    scores = posteriors(graph, target, cases.take(rows))
     for row, error in scores.failures.items():
         raise type(error)(f"Case {rows[row] + 1:,}: {error}")
     return np.minimum(scores.probabilities @ chosen, 1.0)
 
 
 def chances_without_each(
-    network: Network, target: int, chosen: Array, cases: Cases, rows: Codes
+    graph: FactorGraph, target: int, chosen: Array, cases: Cases, rows: Codes
 ) -> Iterator[tuple[str, Array]]:
     """With each column in turn treated as not known."""
     for hidden in (node for node in cases.columns if node != target):
         rest = Cases(cases.count, {n: c for n, c in cases.columns.items() if n != hidden})
-        yield network.names[hidden], chances(network, target, chosen, rest, rows)
+        yield graph.names[hidden], chances(graph, target, chosen, rest, rows)
 
 
 def losses_of_auc(whole: Predictions, without: dict[str, Array]) -> dict[str, float]:

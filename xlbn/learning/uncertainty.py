@@ -7,14 +7,14 @@ import numpy as np
 
 from xlbn.analysis.tails import check_level
 from xlbn.inference.exact import posterior
-from xlbn.inference.simulation import check_draws, generator
-from xlbn.learning.experience import tally
-from xlbn.learning.fitting import Fitter, rows_of
+from xlbn.inference.sampling.simulation import check_draws, generator
+from xlbn.learning.expected_counts import tally
+from xlbn.learning.fitting import Fitter, check_all_visible, rows_of
 from xlbn.learning.weights import Weights
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import ImpossibleEvidenceError, InputError, TooLargeError
 from xlbn.model.evidence import Evidence
 from xlbn.model.labels import label_key, label_text
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 from xlbn.model.rows import by_typed_row
 
@@ -46,10 +46,10 @@ def interval(
     if not _FEWEST_DRAWS <= draws <= _MOST_DRAWS:
         raise InputError(f"{draws} draws were asked for; give {_FEWEST_DRAWS} to {_MOST_DRAWS:,}.")
 
-    def answer(network: Network) -> float:
-        return min(float(posterior(network, (target,), evidence) @ chosen), 1.0)
+    def answer(graph: FactorGraph) -> float:
+        return min(float(posterior(graph, (target,), evidence) @ chosen), 1.0)
 
-    rng, fitted = generator(seed), fitter.em(fitter.experience.pooled(weights.totals)).network
+    rng, fitted = generator(seed), fitter.em(fitter.counter.pooled(weights.totals)).graph
     estimate, resampled = answer(fitted), _bootstrap(fitter, weights, rows_of(fitted), rng)
     try:
         if key == "bootstrap":
@@ -66,47 +66,46 @@ def interval(
 
 def _bootstrap(
     fitter: Fitter, weights: Weights, start: Sequence[Array], rng: np.random.Generator
-) -> Iterator[Network]:
+) -> Iterator[FactorGraph]:
     count = int(weights.cases.sum())
     while True:
         drawn = weights.of(rng.multinomial(count, weights.cases / count))
-        yield fitter.em(fitter.experience.pooled(drawn.totals), start).network
+        yield fitter.em(fitter.counter.pooled(drawn.totals), start).graph
 
 
 def _sampled(
     fitter: Fitter,
     weights: Weights,
-    starts: Iterator[Network],
-    answer: Callable[[Network], float],
+    starts: Iterator[FactorGraph],
+    answer: Callable[[FactorGraph], float],
     draws: int,
     rng: np.random.Generator,
 ) -> Array:
     """Gibbs sampling by data augmentation: draw the gaps given the tables, then the tables."""
-    experience, prior = fitter.experience, fitter.prior
-    if prior.chains:
-        raise InputError('A noisy table has no Dirichlet posterior; use "bootstrap".')
-    if not experience.groups:  # nothing is missing, so the draws are exact
-        counts = fitter.em(experience.pooled(weights.totals)).counts
+    counter, prior = fitter.counter, fitter.prior
+    check_all_visible(prior, 'has no Dirichlet posterior; use "bootstrap"')
+    if not counter.groups:  # nothing is missing, so the draws are exact
+        counts = fitter.em(counter.pooled(weights.totals)).counts
         return np.array([answer(_drawn(fitter, counts, rng)) for _ in range(draws)])
     check_draws(int(weights.cases.sum()), len(prior.tables))
-    kinds, each = np.repeat(experience.kind, weights.cases), np.repeat(weights.each, weights.cases)
+    kinds, each = np.repeat(counter.kind, weights.cases), np.repeat(weights.each, weights.cases)
     length = 2 * -(-draws // (2 * _CHAINS))
     values = np.empty((_CHAINS, length))
-    for chain, network in zip(values, starts):  # each starts from a bootstrap fit, so they differ
+    for chain, graph in zip(values, starts):  # each starts from a bootstrap fit, so they differ
         for sweep in range(-length // 2, length):
-            states, found = experience.completed(network.tables, kinds, rng), {}
+            states, found = counter.completed(graph.tables, kinds, rng), {}
             for node, (family, table) in enumerate(zip(prior.structure.families, prior.tables)):
                 cells = np.asarray(np.ravel_multi_index(tuple(states[list(family)]), table.shape))
                 found[node] = tally(cells, each, table.shape)
-            network = _drawn(fitter, by_typed_row(prior, found), rng)
-            chain[max(sweep, 0)] = answer(network)
+            graph = _drawn(fitter, by_typed_row(prior, found), rng)
+            chain[max(sweep, 0)] = answer(graph)
     within = values.reshape(2 * _CHAINS, -1).var(axis=1, ddof=1).mean()
     if values.var() > max(within, 1e-24) * _MOST_DISAGREEMENT**2:
         raise TooLargeError('The chains have not mixed; ask for more draws, or use "bootstrap".')
     return values.ravel()
 
 
-def _drawn(fitter: Fitter, counts: Sequence[Array], rng: np.random.Generator) -> Network:
+def _drawn(fitter: Fitter, counts: Sequence[Array], rng: np.random.Generator) -> FactorGraph:
     rows = []
     for prior, own in zip(fitter.prior_rows, counts):
         # With a tiny shape a gamma variate underflows; raising it by 1 and scaling back does not.
@@ -116,4 +115,4 @@ def _drawn(fitter: Fitter, counts: Sequence[Array], rng: np.random.Generator) ->
         mass = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -100)) * (shape > 0)
         mass = np.where(shape.any(axis=1, keepdims=True), mass, prior)
         rows.append(mass / mass.sum(axis=1, keepdims=True))
-    return fitter.network(rows)
+    return fitter.graph(rows)

@@ -8,7 +8,7 @@ import numpy as np
 
 from xlbn.learning import challengers
 from xlbn.learning.columns import column_named
-from xlbn.learning.experience import check_cases
+from xlbn.learning.expected_counts import check_cases
 from xlbn.learning.extract import Extract
 from xlbn.learning.fitting import Tick
 from xlbn.learning.folds import Design
@@ -18,10 +18,10 @@ from xlbn.learning.recipe import Recipe
 from xlbn.learning.testing import chances, chances_without_each, known_outcomes, losses_of_auc
 from xlbn.learning.weights import weights_in
 from xlbn.model.cases import cases_from, named_cases
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import state_set
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 
 
@@ -35,7 +35,7 @@ class Validation:
 
 
 def validate(
-    network: Network,
+    graph: FactorGraph,
     columns: Mapping[str, Any],
     node: str,
     state: object,
@@ -45,20 +45,20 @@ def validate(
     tick: Tick = int,
 ) -> Validation:
     """Without a design, the network alone is tested as it is. Each fold follows `recipe`."""
-    target = network.position(node)
-    name, chosen = network.names[target], state_set(network[node], state)
-    outcome_only = cases_from(network, {target: columns[column_named(columns, name)]})
-    is_known, happened = known_outcomes(network, target, chosen, outcome_only)
+    target = graph.position(node)
+    name, chosen = graph.names[target], state_set(graph[node], state)
+    outcome_only = cases_from(graph, {target: columns[column_named(columns, name)]})
+    is_known, happened = known_outcomes(graph, target, chosen, outcome_only)
     weights = weights_in(columns, recipe.weight, len(is_known))
     unknown = int(weights.cases[~is_known].sum())
     if not design:
-        cases = named_cases(network, columns)
+        cases = named_cases(graph, columns)
         check_cases(cases)
         rows = np.flatnonzero(is_known)
         whole = Predictions(
-            chances(network, target, chosen, cases, rows), happened[rows], weights.totals[rows]
+            chances(graph, target, chosen, cases, rows), happened[rows], weights.totals[rows]
         )
-        without = dict(chances_without_each(network, target, chosen, cases, rows))
+        without = dict(chances_without_each(graph, target, chosen, cases, rows))
         method = "The model as it stands, with no refitting"
         return Validation(method, whole, losses_of_auc(whole, without), {}, unknown)
     folds, method = design.split(
@@ -76,11 +76,11 @@ def validate(
     for tested in folds:
         training, testing = weights.cases - tested, np.flatnonzero(tested * is_known)
         learned = Learner(extract, training, tick).learn(with_support=False)
-        fitted = learned.fit.network
+        fitted = learned.fit.graph
         asked = (
             fitted,
             fitted.position(name),
-            _same_states(network, fitted, name, chosen),
+            _same_states(graph, fitted, name, chosen),
             learned.cases,
         )
         ours.append(chances(*asked, testing))
@@ -108,9 +108,9 @@ def validate(
     )
 
 
-def _same_states(network: Network, fitted: Network, name: str, chosen: Array) -> Array:
+def _same_states(graph: FactorGraph, fitted: FactorGraph, name: str, chosen: Array) -> Array:
     """The chosen states, in the order of a network that was learned again."""
-    wanted = [state for state, weight in zip(network[name].states, chosen) if weight]
+    wanted = [state for state, weight in zip(graph[name].states, chosen) if weight]
     if any(band and band.low < band.high for band in fitted[name].bands) and any(
         label_key(state) not in fitted[name].positions for state in wanted
     ):

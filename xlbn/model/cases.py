@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlbn.model.cells import number_in
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, XlbnError
 from xlbn.model.evidence import Evidence, Finding, Forced, evidence_of, read_finding
 from xlbn.model.labels import label_key, label_text, listed, near_miss, shortened
-from xlbn.model.network import Network
 from xlbn.model.node import Array, Node
-from xlbn.model.timeline import base_key
 
 Codes: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
@@ -272,20 +271,20 @@ def _bands_holding(node: Node, numbers: Array) -> NDArray[np.int32]:
     return np.where(is_inside, owners[below], np.int32(-1))
 
 
-def node_columns(network: Network, headings: Sequence[object]) -> dict[int, int]:
+def node_columns(graph: FactorGraph, headings: Sequence[object]) -> dict[int, int]:
     """The column of each node that has one. Other columns are not evidence."""
     found: dict[int, int] = {}
     strangers = []
     for column, heading in enumerate(headings):
-        node = network.positions.get(label_key(heading))
+        node = graph.positions.get(label_key(heading))
         if node is None:
             strangers.append(label_text(heading))
         elif found.setdefault(node, column) != column:
-            raise InputError(f"Two columns are headed {network.names[node]}; remove one.")
-    absent = [name for node, name in enumerate(network.names) if node not in found]
+            raise InputError(f"Two columns are headed {graph.names[node]}; remove one.")
+    absent = [name for node, name in enumerate(graph.names) if node not in found]
     for heading in strangers:
-        if base_key(heading) in network.repeated:
-            network.position(heading)  # raises: it lacks a period, or is before the first
+        if graph.is_repeated(heading):
+            graph.position(heading)  # raises: it lacks a period, or is before the first
         if match := near_miss(heading, absent):
             raise InputError(
                 f"The heading '{heading}' is nearly the node {match}, whose findings would be "
@@ -297,9 +296,9 @@ def node_columns(network: Network, headings: Sequence[object]) -> dict[int, int]
 
 
 def cases_from(
-    network: Network, columns: Mapping[int, Iterable[Any]], count: int | None = None
+    graph: FactorGraph, columns: Mapping[int, Iterable[Any]], count: int | None = None
 ) -> Cases:
-    coded = {node: column_of(network.nodes[node], values) for node, values in columns.items()}
+    coded = {node: column_of(graph.nodes[node], values) for node, values in columns.items()}
     counts = {len(column.codes) for column in coded.values()} | (
         {count} if count is not None else set()
     )
@@ -308,8 +307,8 @@ def cases_from(
     return Cases(counts.pop(), coded)
 
 
-def named_cases(network: Network, columns: Mapping[Any, Iterable[Any]]) -> Cases:
+def named_cases(graph: FactorGraph, columns: Mapping[Any, Iterable[Any]]) -> Cases:
     """From columns by heading. Those that are not nodes are left out."""
     names = list(columns)
-    found = node_columns(network, names)
-    return cases_from(network, {node: columns[names[at]] for node, at in found.items()})
+    found = node_columns(graph, names)
+    return cases_from(graph, {node: columns[names[at]] for node, at in found.items()})

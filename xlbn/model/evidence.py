@@ -9,9 +9,9 @@ import numpy as np
 
 from xlbn.model.bands import comparison_in
 from xlbn.model.cells import quantity_in
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import ImpossibleEvidenceError, InputError
 from xlbn.model.labels import label_key, label_text, listed, shortened
-from xlbn.model.network import Network
 from xlbn.model.node import Array, Node
 
 _FORCED = re.compile(r"do ?\((.*)\)", re.IGNORECASE)
@@ -46,18 +46,18 @@ class Evidence:
 NO_EVIDENCE = Evidence()
 
 
-def read_evidence(network: Network, pairs: Iterable[tuple[object, object]]) -> Evidence:
-    return evidence_of(read_findings(network, pairs))
+def read_evidence(graph: FactorGraph, pairs: Iterable[tuple[object, object]]) -> Evidence:
+    return evidence_of(read_findings(graph, pairs))
 
 
-def read_findings(network: Network, pairs: Iterable[tuple[object, object]]) -> dict[int, Finding]:
+def read_findings(graph: FactorGraph, pairs: Iterable[tuple[object, object]]) -> dict[int, Finding]:
     """The findings that say something, by node position and in the order given."""
     findings: dict[int, Finding] = {}
     for name, value in pairs:
-        position = network.positions.get(name) if type(name) is str else None
+        position = graph.positions.get(name) if type(name) is str else None
         if position is None:
-            position = network.position(name)
-        node = network.nodes[position]
+            position = graph.position(name)
+        node = graph.nodes[position]
         finding: Finding = node.positions.get(value) if type(value) is str else None
         if finding is None and (finding := read_finding(node, value)) is None:
             continue
@@ -179,7 +179,7 @@ def _likelihoods(node: Node, parts: list[str]) -> Array:
     return weights
 
 
-def pairs_in_text(network: Network, text: str) -> list[tuple[str, str]]:
+def pairs_in_text(graph: FactorGraph, text: str) -> list[tuple[str, str]]:
     """The nodes and findings of text such as `DS=Nonsmoker; Loss>=10`."""
     pairs = []
     for clause in filter(None, map(str.strip, re.split(r"[;\n]", text))):
@@ -188,6 +188,6 @@ def pairs_in_text(network: Network, text: str) -> list[tuple[str, str]]:
             raise InputError(
                 f"'{shortened(clause)}' is not a finding; write Node=state, with ; between them."
             )
-        cut = next((at for at in cuts if label_key(clause[:at]) in network.positions), cuts[0])
+        cut = next((at for at in cuts if label_key(clause[:at]) in graph.positions), cuts[0])
         pairs.append((clause[:cut].strip(), clause[cut:].removeprefix("=").strip()))
     return pairs

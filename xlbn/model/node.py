@@ -1,42 +1,102 @@
-"""One node, with its states and its table."""
+"""What every kind of node gives. docs/architecture.md says how to add a kind."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xlbn.model.bands import Band, bands_of
-from xlbn.model.errors import InputError
+from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.labels import label_key, label_positions, label_text, remedy_for, shortened
-from xlbn.model.noisy import Harmless
-from xlbn.model.patterns import Pattern
 
 Array: TypeAlias = NDArray[np.float64]
+ParentStates: TypeAlias = Sequence[tuple[str, ...]]  # the labels along each parent's axis
+
+MAX_PROBABILITIES = 5_000_000
+
+
+def check_model_size(probabilities: int, what: str = "The model") -> None:
+    if probabilities > MAX_PROBABILITIES:
+        raise TooLargeError(
+            f"{what} would hold {probabilities:,} probabilities, and the limit is "
+            f"{MAX_PROBABILITIES:,}; use fewer parents or states."
+        )
+
+
+class Link(NamedTuple):
+    """One factor of a node: the conditional probability table of one variable.
+
+    A node's last link is its own variable, and any before it are auxiliary. `given` counts through
+    the node's parents and then its links.
+    """
+
+    given: Sequence[int]
+    table: Array
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
-    """A node and its table: an axis per parent, then one for the node's own states."""
-
+class Node(ABC):
     name: str
     states: tuple[str, ...]
     parents: tuple[str, ...]
-    table: Array
-    description: str = ""
-    patterns: tuple[Pattern, ...] = ()  # the rows as typed, where any holds a *
-    harmless: Harmless = ""  # set for a noisy-MAX node, whose table has a row for each cause
-    periods: tuple[str, ...] = ()  # the labels of the parent `t`, where the table varies by period
+
+    kind: ClassVar[str]  # as messages and the model text name it
+    # Not fields here, so that a kind can put its own before them.
+    description = ""
+    periods = tuple[str, ...]()  # the labels of the parent `t`, where the table varies by period
 
     def __post_init__(self) -> None:
-        table = np.array(self.table, dtype=np.float64, order="C")
-        table.flags.writeable = False
-        object.__setattr__(self, "table", table)
         object.__setattr__(self, "name", label_text(self.name))
-        object.__setattr__(self, "states", tuple(map(label_text, self.states)))
-        object.__setattr__(self, "parents", tuple(map(label_text, self.parents)))
-        object.__setattr__(self, "periods", tuple(map(label_text, self.periods)))
+        for labels in ("states", "parents", "periods"):
+            object.__setattr__(self, labels, tuple(map(label_text, getattr(self, labels))))
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many numbers it holds."""
+
+    @abstractmethod
+    def check(self, parents: ParentStates) -> None:
+        """Raises unless its parameters are sound, and fit these parents."""
+
+    @abstractmethod
+    def factors(self, parents: ParentStates) -> list[Link]: ...
+
+    @abstractmethod
+    def meaning(self, parents: ParentStates) -> tuple[object, Array]:
+        """What fingerprints hash: labels and numbers, in an order that no layout changes."""
+
+    @abstractmethod
+    def stored(self) -> tuple[dict[str, Any], Array]:
+        """Its parameters for the model text: what JSON can hold, and the numbers."""
+
+    @classmethod
+    @abstractmethod
+    def restored(cls, entry: dict[str, Any], numbers: Array) -> Self:
+        """From what `stored` gave, with its name, states and parents added to the entry."""
+
+    def full_table(self, parents: ParentStates) -> Array:
+        """Its conditional probability table, with an axis for each parent."""
+        raise self.unserved("A network file")
+
+    def in_period(self, slot: int | None, states: tuple[str, ...]) -> Self:
+        """With the rows of one position on the axis of `t`, and its states in this order."""
+        if slot is not None or states != self.states:
+            raise self.unserved("A table that changes by period")
+        return self
+
+    def other_changes(self, old: Self) -> Iterator[str]:
+        """What differs from an earlier version, beyond arcs, states and rows of probabilities."""
+        yield from ()
+
+    def unserved(self, by: str) -> InputError:
+        return InputError(
+            f"{by} cannot serve {self.name}, which is a {self.kind} node; use an ordinary table."
+        )
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -56,3 +116,68 @@ class Node:
                 + remedy_for(text, self.states)
             )
         return position
+
+
+class Rows(NamedTuple):
+    """A node's parameters as one would type them. One row may serve many, as with `*`."""
+
+    headings: tuple[str, ...]  # over the labels
+    labels: Sequence[tuple[str, ...]]
+    names: Sequence[str]  # as messages give them
+    probabilities: Array  # rows by states
+    serving: NDArray[np.intp]  # the row behind each row of the node's `table`, or -1 for `default`
+    default: Array | None = None  # None where `serving` has an axis for each parent
+
+
+class Source(NamedTuple):
+    """A link's table is the typed rows `serving`, times any `mixer`."""
+
+    serving: NDArray[np.intp]
+    mixer: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ProbabilityNode(Node):
+    """A kind whose parameters are rows of probabilities, in which its factors are linear.
+
+    Sensitivity, tuning, learning and standalone workbooks need no more than this.
+    """
+
+    table: Array  # its last axis is the node's states
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        table = np.array(self.table, dtype=np.float64, order="C")
+        table.flags.writeable = False
+        object.__setattr__(self, "table", table)
+
+    @property
+    def size(self) -> int:
+        return self.table.size
+
+    @abstractmethod
+    def rows(self, parents: ParentStates) -> Rows:
+        """Those that apply somewhere."""
+
+    @abstractmethod
+    def sources(self, rows: Rows, parents: ParentStates, slot: int | None) -> list[Source]:
+        """For each of its links, in one period."""
+
+    def with_rows(self, rows: Rows, probabilities: Array) -> Self:
+        table = np.where(rows.serving[..., None] < 0, self.table, probabilities[rows.serving])
+        return replace(self, table=table)
+
+    def check_table(self, shape: tuple[int, ...]) -> None:
+        if self.table.shape != shape:
+            raise InputError(
+                f"The table of {self.name} has the shape {self.table.shape} and needs {shape}: "
+                f"{np.prod(shape)} probabilities, with an axis per parent and the node's own last."
+            )
+        with np.errstate(all="ignore"):
+            sound = (self.table >= 0).all() and (abs(self.table.sum(-1) - 1) <= 1e-9).all()
+        if not sound:
+            raise InputError(f"Each row of {self.name} must hold probabilities that total 1.")
+
+
+def label_order(labels: Sequence[str]) -> list[int]:
+    return sorted(range(len(labels)), key=lambda at: label_key(labels[at]))

@@ -6,17 +6,17 @@ import math
 import operator
 import re
 import zlib
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.fingerprint import fingerprint
-from xlbn.model.network import MAX_PROBABILITIES, Network
-from xlbn.model.node import Node
+from xlbn.model.kinds import KINDS
+from xlbn.model.network import Network
+from xlbn.model.node import MAX_PROBABILITIES, Node, check_model_size
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CELL_LIMIT = 32_767
 ARRAY_TEXT_LIMIT = 255  # of each text in an array that VBA returns
 _PIECES_PER_STEP = 64
@@ -24,7 +24,7 @@ _MAX_DEPTH = 16
 _MAX_UNPACKED = 8 * MAX_PROBABILITIES + 20_000_000
 
 _VERSION = re.compile(r"xlbn model v(\d{1,6})\b")
-_HEAD = re.compile(r"xlbn model v1, (\d{1,9}) nodes?, ([0-9a-f]{16}), (\d{1,9}):")
+_HEAD = re.compile(r"xlbn model v[12], (\d{1,9}) nodes?, ([0-9a-f]{16}), (\d{1,9}):")
 _NO_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
 
 
@@ -33,19 +33,14 @@ def is_model_text(cell: object) -> bool:
 
 
 def encode(network: Network) -> str:
-    outline = [
-        {
-            "name": node.name,
-            "states": node.states,
-            "parents": node.parents,
-            "shape": node.table.shape,
-            "patterns": node.patterns,
-            "harmless": node.harmless,
-            "periods": node.periods,
-        }
-        for node in network.typed
-    ]
-    numbers = b"".join(node.table.astype("<f8").tobytes() for node in network.typed)
+    outline, parts = [], []
+    for node in network.nodes:
+        parameters, own = node.stored()
+        entry = {"kind": node.kind, "name": node.name, "states": node.states, "count": own.size}
+        entry |= {"parents": node.parents, **parameters}
+        outline.append({key: value for key, value in entry.items() if value not in ((), [])})
+        parts.append(own.astype("<f8").tobytes())
+    numbers = b"".join(parts)
     packed = zlib.compress(json.dumps(outline, separators=(",", ":")).encode() + b"\n" + numbers)
     body = base64.b64encode(packed).decode()
     count = f"{len(outline)} node{'s' * (len(outline) > 1)}"
@@ -61,7 +56,6 @@ def in_pieces(text: str) -> list[str]:
     return pieces + [""] * (-len(pieces) % _PIECES_PER_STEP)
 
 
-@lru_cache(maxsize=16)
 def decode(text: str) -> Network:
     version = _VERSION.match(text)
     if version and int(version[1]) > FORMAT_VERSION:
@@ -79,10 +73,10 @@ def decode(text: str) -> Network:
     if not head:
         raise damaged
     try:
-        network = Network(_unpacked(text[head.end() :]))
-    except (ValueError, TypeError, KeyError, OverflowError, zlib.error):
+        network = Network(_unpacked(text[head.end() :], text.startswith("xlbn model v1")))
+    except (ValueError, TypeError, LookupError, OverflowError, zlib.error):
         raise damaged from None
-    if (len(network.typed), fingerprint(network)) != (int(head[1]), head[2]):
+    if (len(network.nodes), fingerprint(network)) != (int(head[1]), head[2]):
         raise damaged
     return network
 
@@ -97,24 +91,34 @@ def shallow_json(data: bytes) -> Any:
     return json.loads(data.decode())
 
 
-def _unpacked(body: str) -> list[Node]:
+def _unpacked(body: str, is_version_1: bool) -> list[Node]:
     stream = zlib.decompressobj()
     data = stream.decompress(base64.b64decode(body, validate=True), _MAX_UNPACKED)
     if stream.unconsumed_tail:
         raise TooLargeError("The model text unpacks to more than any model may hold.")
     outline, _, numbers = data.partition(b"\n")
     values = np.frombuffer(numbers, "<f8")
-    nodes, used = [], 0
-    for entry in shallow_json(outline):
-        shape = entry["shape"]
-        if len(shape) > 32 or not all(type(size) is int and size > 0 for size in shape):
-            raise ValueError(shape)
-        size = math.prod(shape)
-        table = values[used : used + size].reshape(shape)
-        patterns = tuple(tuple(map(operator.index, row)) for row in entry["patterns"])
-        labels = entry["name"], entry["states"], entry["parents"]
-        nodes.append(Node(*labels, table, "", patterns, entry["harmless"], entry["periods"]))
-        used += size
+    nodes, used, size = [], 0, 0
+    for stored in shallow_json(outline):
+        entry = {"states": (), "parents": ()} | (_upgraded(stored) if is_version_1 else stored)
+        count = operator.index(entry["count"])
+        nodes.append(KINDS[entry["kind"]].restored(entry, values[used:][:count]))
+        used, size = used + count, size + nodes[-1].size
+        check_model_size(size)  # rows with * stand for many
     if used != len(values) or not stream.eof or stream.unused_data:
         raise ValueError(used)
     return nodes
+
+
+def _upgraded(entry: dict[str, Any]) -> Any:
+    """Version 1 named no kind, and held each table in full."""
+    kind, shape = (
+        "noisy" if entry["harmless"] else "tabular",
+        list(map(operator.index, entry["shape"])),
+    )
+    return entry | {
+        "kind": kind,
+        "count": math.prod(shape[:32]),
+        "shape": shape[:-1],
+        "expanded": True,
+    }

@@ -1,50 +1,64 @@
 """Dynamic networks: from the tables as typed to an ordinary node for each period."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
-from xlbn.model.errors import NodeError
+from xlbn.model.errors import InputError, NodeError, TooLargeError
 from xlbn.model.labels import label_key
-from xlbn.model.node import Node
+from xlbn.model.node import Node, check_model_size
 from xlbn.model.periods import BEFORE, NOW, fault_in_periods, is_relative, slots_of, split_period
+
+MAX_NODES = 20_000
 
 
 class Origin(NamedTuple):
-    """Where a node's table comes from."""
+    """Where an unrolled node's table comes from."""
 
-    typed: int
+    declared: Node
     period: int | None = None
     slot: int | None = None  # its position on the axis of `t`
 
 
 @dataclass(frozen=True)
 class Timeline:
-    typed: tuple[Node, ...]  # named `Sex`, `Health[t]` or `Health[0]`, and so are the parents
+    declared: tuple[Node, ...]  # named `Sex`, `Health[t]` or `Health[0]`, and so are the parents
     first: int
-    fixed: tuple[int, ...]  # the nodes that have one state for all periods
-    repeated: dict[int, int]  # each repeated node's table, and the one for the first period
+    usual: dict[str, Node]  # by the key of its bare name: each node's table, for the repeated ones
+    opening: dict[str, Node]  # and their tables for the first period
+
+    @property
+    def fixed(self) -> list[Node]:
+        """The nodes that have one state for all periods."""
+        return [node for node in self.declared if base_key(node.name) not in self.usual]
 
     def unrolled(self, last: int) -> Iterator[tuple[Node, Origin]]:
-        yield from ((self.typed[at], Origin(at)) for at in self.fixed)
+        self._check_horizon(last)
+        yield from ((node, Origin(node)) for node in self.fixed)
         periods = range(self.first, last + 1)
-        slots = {at: slots_of(n.periods, periods) for at, n in enumerate(self.typed) if n.periods}
+        slots = {node: slots_of(node.periods, periods) for node in self.declared if node.periods}
         for period in periods:
-            for later, opening in self.repeated.items():
-                at = opening if period == self.first else later
-                slot = slots[at][period - self.first] if at in slots else None
-                if at in slots and slot is None:
+            for key, usual in self.usual.items():
+                node = self.opening[key] if period == self.first else usual
+                slot = slots[node][period - self.first] if node.periods else None
+                if node.periods and slot is None:
                     raise NodeError(
-                        at,
-                        f"{self.typed[at].name} has no rows for t={period}; add them, or end with "
-                        f"a band such as >={period}.",
+                        self.declared.index(node),
+                        f"{node.name} has no rows for t={period}; add them, or end with a band "
+                        f"such as >={period}.",
                     )
-                yield (
-                    _in_period(self.typed[at], self.typed[later].states, period, slot),
-                    Origin(at, period, slot),
-                )
+                yield _dated(node, usual.states, period, slot), Origin(node, period, slot)
+
+    def _check_horizon(self, last: int) -> None:
+        count = last - self.first + 1
+        if count * len(self.usual) > MAX_NODES:
+            raise TooLargeError(
+                f"Up to period {last:,} the model has {count * len(self.usual):,} nodes, and the "
+                f"limit is {MAX_NODES:,}; use fewer, longer periods."
+            )
+        each = sum(node.size // max(len(node.periods), 1) for node in self.usual.values())
+        check_model_size(count * each, f"Up to period {last:,}, the model")
 
 
 def is_dynamic(nodes: Sequence[Node]) -> bool:
@@ -71,9 +85,9 @@ def timeline_of(nodes: Sequence[Node]) -> Timeline:
     for at, node in enumerate(typed):
         parents = tuple(_parent_name(at, node, p, names, changing) for p in node.parents)
         typed[at] = replace(node, parents=parents)
-    fixed = tuple(at for key, at in later.items() if key not in changing)
-    repeated = {at: opening.get(key, at) for key, at in later.items() if key in changing}
-    return Timeline(tuple(typed), first, fixed, repeated)
+    usual = {key: typed[at] for key, at in later.items() if key in changing}
+    openings = {key: typed[opening.get(key, later[key])] for key in usual}
+    return Timeline(tuple(typed), first, usual, openings)
 
 
 def base_key(name: str) -> str:
@@ -123,12 +137,13 @@ def _changing(nodes: Sequence[Node], later: dict[str, int], opening: dict[str, i
 def _like(usual: Node, node: Node, at: int, first: int) -> Node:
     """The first period's table, spelt as the usual one. Its states keep their own order."""
     order = [usual.positions.get(label_key(state), -1) for state in node.states]
-    if sorted(order) != list(range(len(usual.states))) or (
-        node.harmless and order != sorted(order)
-    ):
-        raise NodeError(at, f"{node.name} and {usual.name} differ in their states; match them.")
-    name = f"{split_period(usual.name)[0]}[{first}]"
-    return replace(node, name=name, states=tuple(usual.states[state] for state in order))
+    if sorted(order) == list(range(len(usual.states))):
+        name = f"{split_period(usual.name)[0]}[{first}]"
+        node = replace(node, name=name, states=tuple(usual.states[state] for state in order))
+        with suppress(InputError):  # for some kinds, the order of the states has a meaning
+            node.in_period(None, usual.states)
+            return node
+    raise NodeError(at, f"{node.name} and {usual.name} differ in their states; match them.")
 
 
 def _parent_name(
@@ -145,16 +160,10 @@ def _parent_name(
     return f"{names[key]}[{BEFORE if when == BEFORE else own}]" if key in changing else names[key]
 
 
-def _in_period(node: Node, states: tuple[str, ...], period: int, slot: int | None) -> Node:
+def _dated(node: Node, states: tuple[str, ...], period: int, slot: int | None) -> Node:
     def dated(name: str) -> str:
         base, when = split_period(name)
         return f"{base}[{period - (when == BEFORE)}]" if when else name
 
-    table, parents = node.table, list(node.parents)
-    if slot is not None:
-        table = np.moveaxis(table, parents.index(NOW), 0)[slot]
-        parents.remove(NOW)
-    if states != node.states:
-        table = table[..., list(map(node.states.index, states))]
-    dated_parents = tuple(map(dated, parents))
-    return Node(dated(node.name), states, dated_parents, table, node.description, (), node.harmless)
+    parents = tuple(dated(parent) for parent in node.parents if slot is None or parent != NOW)
+    return replace(node.in_period(slot, states), name=dated(node.name), parents=parents)

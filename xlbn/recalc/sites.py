@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from xlbn.functions import call
-from xlbn.functions.arguments import SheetGrid, network_in, node_in
+from xlbn.functions.arguments import SheetGrid, graph_in, node_in
+from xlbn.functions.catalogue import call
 from xlbn.model.cells import Cell, CellError, Grid, is_blank
 from xlbn.model.errors import XlbnError
 from xlbn.recalc import regional
@@ -359,12 +359,12 @@ def _in_one_batch(given: list[Grid | None], cases: dict[Any, Sequence[Cell]]) ->
     if not (model and node and names) or len(names) > 1 or len(cases) <= _LONG_COLUMN:
         return {}
     try:
-        network = network_in(model, node, names)
-        target = node_in(network, node)
+        graph = graph_in(model, node, names)
+        target = node_in(graph, node)
         own = [
             at
             for at, name in enumerate(names[0])
-            if not is_blank(name) and network.position(name) == target
+            if not is_blank(name) and graph.position(name) == target
         ]
     except XlbnError:
         return {}

@@ -7,7 +7,7 @@ lifted out as a site: its arguments are calculated apart, and a leaf stands for 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from xlbn.functions import FUNCTIONS
+from xlbn.functions.catalogue import FUNCTIONS
 from xlbn.recalc import engine_faults, regional
 from xlbn.recalc.engine import has_function
 from xlbn.recalc.graph import AreaIndex

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from html import unescape
 from pathlib import Path
 
-from xlbn.functions import FUNCTIONS
+from xlbn.functions.catalogue import FUNCTIONS
 from xlbn.workbook.book import Book
 from xlbn.workbook.files import rewrite_parts
 from xlbn.workbook.patch import without_chain

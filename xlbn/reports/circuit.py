@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-from xlbn.inference.ordering import Scope
-from xlbn.inference.plan import Step
-from xlbn.inference.sweep import Sweep
+from xlbn.inference.elimination.backward_pass import BackwardPass
+from xlbn.inference.elimination.ordering import Scope
+from xlbn.inference.elimination.plan import Step
 from xlbn.model.errors import TooLargeError
 
 
@@ -44,7 +44,7 @@ def too_many(count: str) -> TooLargeError:
 class Circuit:
     """Runs a sweep on addresses in the place of numbers."""
 
-    def __init__(self, sweep: Sweep, tables: Sequence[Entries]) -> None:
+    def __init__(self, sweep: BackwardPass, tables: Sequence[Entries]) -> None:
         self.sweep, self.cells = sweep, list[Working]()
         plan, self._step = sweep.plan, 0
         steps = [*plan.steps, *sweep.steps]

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from xlbn.inference.marginals import all_marginals
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import Problem, XlbnError
 from xlbn.model.evidence import pairs_in_text, read_evidence
 from xlbn.model.fingerprint import fingerprint, same_model, same_probabilities
 from xlbn.model.labels import label_key, listed
 from xlbn.model.network import Network
-from xlbn.model.node import Array, Node
-from xlbn.model.rows import typed_rows
+from xlbn.model.node import Array, Node, ParentStates, ProbabilityNode, Rows
 from xlbn.tables.parser import Reading
-from xlbn.tables.places import row_places, table_place
+from xlbn.tables.places import RowPlace, row_places, table_place
 
 _NOISE = 1e-12
 
@@ -26,6 +26,13 @@ class Move(NamedTuple):
     state: str
     old: float
     new: float
+
+
+class _Table(NamedTuple):
+    node: Node
+    parents: ParentStates
+    rows: Rows
+    places: list[RowPlace]
 
 
 class Comparison(NamedTuple):
@@ -53,7 +60,7 @@ def _only_in(labels: Sequence[str], others: Sequence[str]) -> list[str]:
 
 
 def _differences(old: Reading, new: Reading) -> Iterator[Problem]:
-    before, after = old.require().typed, new.require().typed
+    before, after = old.require().nodes, new.require().nodes
     was, now = (_by_key([node.name for node in nodes]) for nodes in (before, after))
     for key, at in was.items():
         if key not in now:
@@ -65,7 +72,9 @@ def _differences(old: Reading, new: Reading) -> Iterator[Problem]:
             yield Problem(place, f"the node {node.name} is added{parents}.")
             continue
         yield from (Problem(place, text) for text in _outline_changes(before[was[key]], node))
-        yield from _cell_changes(old, was[key], new, at)
+        tables = _table(old, was[key]), _table(new, at)
+        if tables[0] and tables[1] and before[was[key]].kind == node.kind:
+            yield from _cell_changes(tables[0], tables[1])
 
 
 def _outline_changes(old: Node, new: Node) -> Iterator[str]:
@@ -75,33 +84,22 @@ def _outline_changes(old: Node, new: Node) -> Iterator[str]:
         yield from (
             f"the rows t={t} of {new.name} are {verb}." for t in _only_in(a.periods, b.periods)
         )
-    if bool(old.harmless) != bool(new.harmless):
-        yield f"the table of {new.name} is now {'a noisy' if new.harmless else 'an ordinary'} one."
-    elif old.harmless:
-        orders = [
-            [*map(label_key, n.states)][:: 1 if n.harmless == "first" else -1] for n in (old, new)
-        ]
-        if orders[0] != orders[1] and sorted(orders[0]) == sorted(orders[1]):
-            yield f"the states of {new.name} have another order of severity."
+    if old.kind == new.kind:
+        yield from new.other_changes(old)
+    else:
+        yield f"the table of {new.name} is now a {new.kind} one, and was a {old.kind} one."
 
 
-def _row_pairs(before: Network, was: int, after: Network, at: int) -> list[tuple[int, int]]:
-    """The typed rows that serve the same states of the parents. -1 is a cause without effect."""
-    old, new = before.typed[was], after.typed[at]
-    old_rows, new_rows = typed_rows(before, was), typed_rows(after, at)
-    if old.harmless and new.harmless:
+def _row_pairs(old: _Table, new: _Table) -> list[tuple[int, int]]:
+    """The typed rows that serve the same states of the parents. -1 is a row that is not typed."""
+    if new.rows.default is not None:
         a, b = (
-            {tuple(map(label_key, own)): n for n, own in enumerate(r.labels)}
-            for r in (old_rows, new_rows)
+            {tuple(map(label_key, own)): n for n, own in enumerate(table.rows.labels)}
+            for table in (old, new)
         )
         return [(a.get(key, -1), b.get(key, -1)) for key in b | a]
-    if old.harmless or new.harmless:
-        return []
     # Along a parent that only one version has, the other's rows repeat.
-    axes = [
-        dict(zip(map(label_key, node.parents), map(_by_key, network.parent_states(node))))
-        for network, node in ((before, old), (after, new))
-    ]
+    axes = [dict(zip(map(label_key, t.node.parents), map(_by_key, t.parents))) for t in (old, new)]
     shared = {
         name: [key for key in states if all(key in own.get(name, states) for own in axes)]
         for name, states in (axes[0] | axes[1]).items()
@@ -111,33 +109,43 @@ def _row_pairs(before: Network, was: int, after: Network, at: int) -> list[tuple
     grid = dict(zip(shared, np.ix_(*(np.arange(len(keys)) for keys in shared.values()))))
     serving = [
         rows.serving[tuple(np.array([own[n][k] for k in shared[n]], int)[grid[n]] for n in own)]
-        for rows, own in zip((old_rows, new_rows), axes)
+        for rows, own in zip((old.rows, new.rows), axes)
     ]
-    pairs = np.unique(serving[1] * len(old_rows.labels) + serving[0]).tolist()
-    return [divmod(pair, len(old_rows.labels))[::-1] for pair in pairs]
+    pairs = np.unique(serving[1] * len(old.rows.labels) + serving[0]).tolist()
+    return [divmod(pair, len(old.rows.labels))[::-1] for pair in pairs]
 
 
-def _cell_changes(old: Reading, was: int, new: Reading, at: int) -> Iterator[Problem]:
-    before, after = old.require(), new.require()
-    node, old_states = after.typed[at], _by_key(before.typed[was].states)
-    old_rows, new_rows = typed_rows(before, was), typed_rows(after, at)
-    old_places, new_places = row_places(old, was), row_places(new, at)
-    old_cells, new_cells = old_rows.probabilities, new_rows.probabilities
-    for a, b in _row_pairs(before, was, after, at):
+def _table(reading: Reading, at: int) -> _Table | None:
+    network = reading.require()
+    node = network.nodes[at]
+    if not isinstance(node, ProbabilityNode):
+        return None
+    parents = network.parent_states(node)
+    return _Table(node, parents, node.rows(parents), row_places(reading, at))
+
+
+def _cell_changes(old: _Table, new: _Table) -> Iterator[Problem]:
+    (node, _, new_rows, new_places), (_, _, old_rows, old_places) = new, old
+    old_states, old_cells, new_cells = (
+        _by_key(old.node.states),
+        old_rows.probabilities,
+        new_rows.probabilities,
+    )
+    for a, b in _row_pairs(old, new):
         if min(a, b) < 0:
             rows, row, place, verb = (
                 (new_rows, b, new_places[b], "added")
                 if a < 0
                 else (old_rows, a, old_places[a], "removed")
             )
-            yield Problem(place.row, f"the cause {rows.given(row)} of {node.name} is {verb}.")
+            yield Problem(place.row, f"the cause {rows.names[row]} of {node.name} is {verb}.")
             continue
         for key, state in _by_key(node.states).items():
             if key in old_states and not same_probabilities(
                 old_cells[a, old_states[key]], new_cells[b, state]
             ):
                 here, there = new_places[b].cells.get(key, ""), old_places[a].cells.get(key, "")
-                given = f" given {new_rows.given(b)}" * bool(new_rows.given(b))
+                given = f" given {new_rows.names[b]}" * bool(new_rows.names[b])
                 values = _apart(old_cells[a, old_states[key]], new_cells[b, state])
                 moved = f" (was at {there})" * (there not in ("", here))
                 yield Problem(here, f"{node.name}={node.states[state]}{given}: {values}{moved}.")
@@ -171,9 +179,9 @@ def _posteriors(
     network: Network, findings: Sequence[str], which: str
 ) -> dict[str, tuple[Node, Array]]:
     try:
-        network = network.covering(findings)
-        pairs = [pair for text in findings for pair in pairs_in_text(network, text)]
-        rows = all_marginals(network, read_evidence(network, pairs))
+        graph = FactorGraph(network).covering(findings)
+        pairs = [pair for text in findings for pair in pairs_in_text(graph, text)]
+        rows = all_marginals(graph, read_evidence(graph, pairs))
     except XlbnError as error:
         raise type(error)(f"In the {which} model: {error}") from None
-    return {label_key(node.name): (node, np.array(row)) for node, row in zip(network.nodes, rows)}
+    return {label_key(node.name): (node, np.array(row)) for node, row in zip(graph.nodes, rows)}

@@ -8,10 +8,10 @@ from html import escape
 from typing import Any
 
 from xlbn.inference.marginals import all_marginals
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
 from xlbn.model.evidence import NO_EVIDENCE
 from xlbn.model.labels import percent, shortened
-from xlbn.model.network import Network
 from xlbn.model.node import Node
 from xlbn.workbook.style import BAR, GREY, NAVY
 
@@ -26,31 +26,29 @@ _LOOK = f"""nodesep=0.1 ranksep=0.36 outputorder=edgesfirst
 node [shape=plain fontname="Arial" fontsize=10] edge [color="{GREY}" arrowsize=0.7]"""
 
 
-def can_draw(network: Network) -> bool:
-    arcs = sum(len(node.parents) for node in network.nodes)
-    return len(network.nodes) <= MOST_NODES and arcs <= MOST_ARCS
+def can_draw(graph: FactorGraph) -> bool:
+    arcs = sum(len(node.parents) for node in graph.nodes)
+    return len(graph.nodes) <= MOST_NODES and arcs <= MOST_ARCS
 
 
-def priors(network: Network) -> Beliefs:
+def priors(graph: FactorGraph) -> Beliefs:
     """None are shown for a network that is too large for them."""
     try:
         return (
-            all_marginals(network, NO_EVIDENCE)
-            if len(network.nodes) <= _MOST_NODES_WITH_BARS
-            else ()
+            all_marginals(graph, NO_EVIDENCE) if len(graph.nodes) <= _MOST_NODES_WITH_BARS else ()
         )
     except TooLargeError:
         return ()
 
 
-def prior_svg(network: Network) -> str | None:
-    return svg(network, priors(network)) if can_draw(network) else None
+def prior_svg(graph: FactorGraph) -> str | None:
+    return svg(graph, priors(graph)) if can_draw(graph) else None
 
 
-def svg(network: Network, beliefs: Beliefs, findings: Collection[int] = ()) -> str:
+def svg(graph: FactorGraph, beliefs: Beliefs, findings: Collection[int] = ()) -> str:
     """One `svg` element. The nodes in `findings` stand out."""
     with _quiet():
-        text: str = _laid_out(network, beliefs, findings).draw(format="svg").decode()
+        text: str = _laid_out(graph, beliefs, findings).draw(format="svg").decode()
     text = re.sub(r"<!--.*?-->|<title>.*?</title>", "", text[text.index("<svg") :], flags=re.DOTALL)
     # Where a window is narrow, the drawing scrolls before its text gets too small to read.
     text = re.sub(r'^<svg width="(\d+)pt"', r'<svg style="--least:\1px" width="\1pt"', text)
@@ -58,43 +56,43 @@ def svg(network: Network, beliefs: Beliefs, findings: Collection[int] = ()) -> s
     return re.sub(r'(id="|url\(#)l_', rf"\1bar{abs(hash(tuple(map(tuple, beliefs)))):x}_", text)
 
 
-def prior_png(network: Network) -> bytes | None:
-    if not can_draw(network):
+def prior_png(graph: FactorGraph) -> bytes | None:
+    if not can_draw(graph):
         return None
     with _quiet():
-        graph = _laid_out(network, priors(network), ())
-        dots = min(144, int(72 * _MOST_PIXELS / max(_size(graph))))
-        image: bytes = graph.draw(format="png", args=f"-Gdpi={dots}")
+        layout = _laid_out(graph, priors(graph), ())
+        dots = min(144, int(72 * _MOST_PIXELS / max(_size(layout))))
+        image: bytes = layout.draw(format="png", args=f"-Gdpi={dots}")
     return image
 
 
-def _laid_out(network: Network, beliefs: Beliefs, findings: Collection[int]) -> Any:
+def _laid_out(graph: FactorGraph, beliefs: Beliefs, findings: Collection[int]) -> Any:
     """From the top down or, where that is too wide for a page, from left to right."""
     from pygraphviz import AGraph
 
-    count = len(network.nodes)
+    count = len(graph.nodes)
     shown = beliefs if beliefs and count <= _MOST_NODES_WITH_BARS else [()] * count
     lines = [
         f"n{at} [label=<{_box(node, shown[at], at in findings, count <= _MOST_NODES_DESCRIBED)}>]"
-        for at, node in enumerate(network.nodes)
+        for at, node in enumerate(graph.nodes)
     ]
     lines += [
-        f"n{network.position(parent)} -> n{at}"
-        for at, node in enumerate(network.nodes)
+        f"n{graph.position(parent)} -> n{at}"
+        for at, node in enumerate(graph.nodes)
         for parent in node.parents
     ]
-    graphs = []
-    for direction in ("LR",) if network.timeline else ("TB", "LR"):
-        graph = AGraph(string="\n".join([f"digraph {{ rankdir={direction}", _LOOK, *lines, "}"]))
-        graph.layout("dot")
-        graphs.append(graph)
-        if _size(graph)[0] <= _PAGE_WIDTH:
+    layouts = []
+    for direction in ("LR",) if graph.timeline else ("TB", "LR"):
+        layout = AGraph(string="\n".join([f"digraph {{ rankdir={direction}", _LOOK, *lines, "}"]))
+        layout.layout("dot")
+        layouts.append(layout)
+        if _size(layout)[0] <= _PAGE_WIDTH:
             break
-    return min(graphs, key=lambda graph: _size(graph)[0])
+    return min(layouts, key=lambda layout: _size(layout)[0])
 
 
-def _size(graph: Any) -> list[float]:
-    return [float(edge) for edge in graph.graph_attr["bb"].split(",")[2:]]
+def _size(layout: Any) -> list[float]:
+    return [float(edge) for edge in layout.graph_attr["bb"].split(",")[2:]]
 
 
 def _text(label: str, most: int) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xlbn.learning.account import Learning
 from xlbn.learning.fitting import row_flag
 from xlbn.learning.learner import CLASS
+from xlbn.learning.outcome import Outcome
 from xlbn.model.cells import Cell
 from xlbn.model.label_cells import label_cell
 from xlbn.model.labels import label_key
@@ -20,34 +20,34 @@ from xlbn.workbook.writer import Page, Writer, cell_name
 RECORD_NAME = "LearningRecord"
 
 
-def write_learned(writer: Writer, learning: Learning, source: str, record: str) -> None:
-    network, recipe = learning, learning.extract.recipe
+def write_learned(writer: Writer, learning: Outcome, source: str, record: str) -> None:
+    graph, recipe = learning.graph, learning.extract.recipe
     asides: dict[str, dict[str, Sequence[Cell]]] = {
         name: {"Cases": [round(n, 1) for n in counts], "Note": list(map(row_flag, counts))}
         for name, counts in learning.cases_by_row.items()
     }
     name = CLASS if recipe.classes else recipe.target
     target = None
-    if name and label_key(name) in network.positions:
-        priors = diagram.priors(network)
-        rarest = int(np.argmin(priors[network.position(name)])) if priors else 0
-        target = network[name].name, network[name].states[rarest]
-    findings = {other: "" for other in network.names if not target or other != target[0]}
+    if name and label_key(name) in graph.positions:
+        priors = diagram.priors(graph)
+        rarest = int(np.argmin(priors[graph.position(name)])) if priors else 0
+        target = graph[name].name, graph[name].states[rarest]
+    findings = {other: "" for other in graph.names if not target or other != target[0]}
     about = [
         f"The tables were learned from {source}. Beside each row, Cases says how many stand behind "
         "it. Type over any row that you know better.",
         "Learning says what was done. To see how well the model predicts, run xlbn validate.",
     ]
     book = ModelBook(
-        writer, network, Contents(f"Learned from {source}", about, findings, target, asides)
+        writer, graph, Contents(f"Learned from {source}", about, findings, target, asides)
     )
     if recipe.classes:
         _classes_page(writer, learning)
     _learning_page(writer, learning, record)
-    book.finish(diagram.prior_png(network))
+    book.finish(diagram.prior_png(graph))
 
 
-def _learning_page(writer: Writer, learning: Learning, record: str) -> None:
+def _learning_page(writer: Writer, learning: Outcome, record: str) -> None:
     page = writer.page(
         "Learning",
         "How the tables were learned",
@@ -77,13 +77,13 @@ def _learning_page(writer: Writer, learning: Learning, record: str) -> None:
     writer.name(RECORD_NAME, page.area(row + 1, 2, row + len(pieces)))
 
 
-def _classes_page(writer: Writer, learning: Learning) -> None:
-    network = learning
-    classes = network[CLASS].states
+def _classes_page(writer: Writer, learning: Outcome) -> None:
+    graph = learning.graph
+    classes = graph[CLASS].states
     remark = "Each state's share within each hidden class, beside its share overall."
     page = writer.page("Classes", "Class profiles", remark, [24, 22, *[14] * (len(classes) + 1)])
     page.headings(4, 2, ["Node", "State"], ["All", *classes])
-    count = sum(len(node.states) for node in network.nodes)
+    count = sum(len(node.states) for node in graph.nodes)
     changed = "Nodes or states have changed, and this sheet does not follow; Query lists them all."
     notice(page, 3, f'IF(ROWS(BN_STATES(Model))={count},"","{changed}")')
     page.line(5, 2, ["Share of cases", None, None], "headline")
@@ -92,7 +92,7 @@ def _classes_page(writer: Writer, learning: Learning) -> None:
             5, column, f'BN_QUERY(Model,"{CLASS}",{cell_name(4, column)})', "headline percent"
         )
     row = 6
-    for node in network.nodes[:-1]:
+    for node in graph.nodes[:-1]:
         first = row
         for state in node.states:
             edge, asked = "first" * (row == first), f"Model,$B${first},{state_argument(f'$C{row}')}"

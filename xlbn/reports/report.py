@@ -10,11 +10,11 @@ from xlbn.analysis.sensitivity import swings
 from xlbn.inference.exact import log_evidence
 from xlbn.inference.marginals import all_marginals
 from xlbn.learning.validation import Validation
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
 from xlbn.model.evidence import NO_EVIDENCE, Evidence, read_evidence
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import label_text, percent
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 from xlbn.model.rows import typed_rows
 from xlbn.reports import charts, diagram
@@ -34,7 +34,7 @@ _SHORT_TABLE = 25  # rows, kept on one printed page
 class Subject:
     """What the report is asked about."""
 
-    network: Network  # through every period that is named
+    graph: FactorGraph  # through every period that is named
     findings: Sequence[tuple[object, object]] = ()
     target: tuple[int, Array] | None = None
     validation: Validation | None = None
@@ -43,43 +43,45 @@ class Subject:
     @property
     def outcome(self) -> str:
         assert self.target
-        node = self.network.nodes[self.target[0]]
+        node = self.graph.nodes[self.target[0]]
         return f"{node.name} = {' or '.join(s for s, w in zip(node.states, self.target[1]) if w)}"
 
 
-def file_facts(path: Path, network: Network) -> list[list[str]]:
+def file_facts(path: Path, graph: FactorGraph) -> list[list[str]]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return [
         ["File", path.name],
         ["SHA-256 of the file", digest],
-        ["Fingerprint of the model", fingerprint(network)],
+        ["Fingerprint of the model", fingerprint(graph.network)],
         ["Calculated by", f"xlbn {xlbn.__version__}"],
     ]
 
 
 def report(path: Path, reading: Reading, subject: Subject) -> bytes:
-    network = subject.network
-    cells = sum(typed_rows(network, at).probabilities.size for at in range(len(network.typed)))
+    graph = subject.graph
+    cells = sum(rows.probabilities.size for rows in typed_rows(graph).values())
     if cells > MAX_TABLE_CELLS:
         raise TooLargeError(
             f"The tables hold {cells:,} probabilities, and a report {MAX_TABLE_CELLS:,}; review "
             "this model in its file."
         )
-    evidence = read_evidence(network, subject.findings)
-    prior, posterior = all_marginals(network, NO_EVIDENCE), all_marginals(network, evidence)
+    evidence = read_evidence(graph, subject.findings)
+    prior, posterior = all_marginals(graph, NO_EVIDENCE), all_marginals(graph, evidence)
     found = {*evidence.observed, *evidence.weights}
-    arcs = sum(len(node.parents) - bool(node.periods) for node in network.typed)
-    facts = file_facts(path, network)
-    facts.append(["Size", f"{len(network.typed):,} tables, {arcs:,} arcs, {cells:,} probabilities"])
+    arcs = sum(len(node.parents) - bool(node.periods) for node in graph.network.nodes)
+    facts = file_facts(path, graph)
+    facts.append(
+        ["Size", f"{len(graph.network.nodes):,} tables, {arcs:,} arcs, {cells:,} probabilities"]
+    )
     stated = [
-        f"{network[n].name} = {label_text(f)}"
+        f"{graph[n].name} = {label_text(f)}"
         for n, f in subject.findings
-        if network.position(n) in found
+        if graph.position(n) in found
     ]
     facts.append(["Evidence", "; ".join(stated) or "None"])
     if found:
-        facts.append(["Log probability of the evidence", f"{log_evidence(network, evidence):.6g}"])
+        facts.append(["Log probability of the evidence", f"{log_evidence(graph, evidence):.6g}"])
     if subject.target:
         before, after = (
             float(subject.target[1] @ own[subject.target[0]]) for own in (prior, posterior)
@@ -93,36 +95,36 @@ def report(path: Path, reading: Reading, subject: Subject) -> bytes:
     parts = [table((), facts, "gt"), tag("h2", "Checks")]
     parts.append(tag("p", "Every table is complete, and every row totals 1."))
     parts.append(tag("ul", *(tag("li", str(note)) for note in reading.problems)))
-    parts += [tag("h2", "The network"), *_drawing(network, posterior, found)]
+    parts += [tag("h2", "The network"), *_drawing(graph, posterior, found)]
     if subject.target:
         parts += _tornado(subject, evidence)
     if subject.validation:
         parts.append(tag("h2", f"Validation of {subject.outcome}"))
         parts += validation_figures.section(subject.validation, subject.threshold)
-    parts += _beliefs(network, prior, posterior if found else None)
+    parts += _beliefs(graph, prior, posterior if found else None)
     parts += [tag("h2", "Tables"), *_tables(reading)]
     return page(f"Model report: {path.name}", parts)
 
 
 def validation_page(path: Path, cases: Path, subject: Subject) -> bytes:
     assert subject.validation
-    facts = [*file_facts(path, subject.network), ["Cases", cases.name]]
+    facts = [*file_facts(path, subject.graph), ["Cases", cases.name]]
     figures = validation_figures.section(subject.validation, subject.threshold)
     return page(f"Validation of {subject.outcome}", [table((), facts, "gt"), *figures])
 
 
-def _drawing(network: Network, beliefs: diagram.Beliefs, found: set[int]) -> Iterator[Html]:
-    if not diagram.can_draw(network):
+def _drawing(graph: FactorGraph, beliefs: diagram.Beliefs, found: set[int]) -> Iterator[Html]:
+    if not diagram.can_draw(graph):
         yield tag(
             "p", f"Over {diagram.MOST_NODES} nodes or {diagram.MOST_ARCS:,} arcs are not drawn."
         )
         return
-    is_large = len(network.nodes) > _MOST_PRINTED_WITH_BARS
+    is_large = len(graph.nodes) > _MOST_PRINTED_WITH_BARS
     yield tag(
-        "div", Html(diagram.svg(network, beliefs, found)), kind="diagram" + " screen" * is_large
+        "div", Html(diagram.svg(graph, beliefs, found)), kind="diagram" + " screen" * is_large
     )
     if is_large:  # with bars it would be too small to read on paper
-        yield tag("div", Html(diagram.svg(network, (), found)), kind="diagram paper")
+        yield tag("div", Html(diagram.svg(graph, (), found)), kind="diagram paper")
     shown = (
         "posterior probabilities, and brown nodes have findings" if found else "prior probabilities"
     )
@@ -131,7 +133,7 @@ def _drawing(network: Network, beliefs: diagram.Beliefs, found: set[int]) -> Ite
 
 def _tornado(subject: Subject, evidence: Evidence) -> Iterator[Html]:
     assert subject.target
-    now, found = swings(subject.network, *subject.target, evidence)
+    now, found = swings(subject.graph, *subject.target, evidence)
     yield tag("h2", f"What moves {subject.outcome}")
     if not found:
         yield tag("p", "Under this evidence, no table cell moves it.")
@@ -145,13 +147,13 @@ def _tornado(subject: Subject, evidence: Evidence) -> Iterator[Html]:
 
 
 def _beliefs(
-    network: Network, prior: diagram.Beliefs, posterior: diagram.Beliefs | None
+    graph: FactorGraph, prior: diagram.Beliefs, posterior: diagram.Beliefs | None
 ) -> Iterator[Html]:
     def bar(probability: float, kind: str) -> Html:
         return tag("span", kind=kind, style=f"width:{probability:.1%}")
 
     rows = []
-    for at, node in enumerate(network.nodes):
+    for at, node in enumerate(graph.nodes):
         for number, (state, before) in enumerate(zip(node.states, prior[at])):
             name, about = (tag("b", node.name), node.description) if number == 0 else ("", "")
             figures, bars = [percent(before)], [bar(before, "bar prior")]
@@ -167,8 +169,8 @@ def _beliefs(
 
 def _tables(reading: Reading) -> Iterator[Html]:
     network, notes = reading.require(), notes_by_node(reading)
-    for at, node in enumerate(network.typed):
-        rows, asides = typed_rows(network, at), notes[node.name]
+    for at, node in enumerate(network.probability_nodes("The report")):
+        rows, asides = node.rows(network.parent_states(node)), notes[node.name]
         if reading.drafts:
             asides = {"Cells": [place.row for place in row_places(reading, at)], **asides}
         lines = [

@@ -4,16 +4,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import xlbn
-from xlbn.inference.plan import plan_for
-from xlbn.inference.sweep import sweep_for
+from xlbn.inference.elimination.backward_pass import backward_pass_for
+from xlbn.inference.elimination.plan import plan_for
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
 from xlbn.model.fingerprint import fingerprint
-from xlbn.model.graph import with_ancestors
 from xlbn.model.label_cells import label_cell
 from xlbn.model.labels import listed
 from xlbn.model.network import Network
 from xlbn.model.periods import split_period
 from xlbn.model.rows import typed_rows
+from xlbn.model.structure import with_ancestors
 from xlbn.model.timeline import base_key
 from xlbn.reports import diagram
 from xlbn.reports.circuit import MAX_FORMULAS, Circuit, Entries, Term, too_many
@@ -46,70 +47,70 @@ class Request:
     findings: Sequence[tuple[str, str]] = ()
 
 
-def needed_part(network: Network, request: Request) -> Network:
+def needed_part(graph: FactorGraph, request: Request) -> FactorGraph:
     """Without the nodes that have no bearing on the targets under any of the findings offered."""
     if not request.targets:
-        return network
-    structure, targets = network.structure, list(map(network.position, request.targets))
+        return graph
+    structure, targets = graph.structure, list(map(graph.position, request.targets))
     offered = (
         [*request.offered, *(name for name, _ in request.findings)]
         if request.offered
-        else network.names
+        else graph.names
     )
-    kept = with_ancestors(structure, [*targets, *map(network.position, offered)])
-    joined = {*targets, *(network.position(name) for name, _ in request.findings)}
+    kept = with_ancestors(structure, [*targets, *map(graph.position, offered)])
+    joined = {*targets, *(graph.position(name) for name, _ in request.findings)}
     waiting = list(joined)
     for node in waiting:
         fresh = kept.intersection(structure.parents[node] + structure.children[node]) - joined
         joined |= fresh
         waiting += fresh
-    if not network.timeline:
-        return Network(node for at, node in enumerate(network.nodes) if at in joined)
-    keys = {base_key(network.name_of(variable)) for variable in joined}
-    for _ in network.typed:  # a table that is kept needs its parents, in whichever period
-        keys |= {base_key(p) for n in network.typed if base_key(n.name) in keys for p in n.parents}
-    typed = [node for node in network.typed if base_key(node.name) in keys]
+    if not graph.timeline:
+        return FactorGraph(Network(node for at, node in enumerate(graph.nodes) if at in joined))
+    keys = {base_key(graph.names[graph.owners[variable]]) for variable in joined}
+    for _ in graph.network.nodes:  # a table that is kept needs its parents, in whichever period
+        keys |= {
+            base_key(p) for n in graph.network.nodes if base_key(n.name) in keys for p in n.parents
+        }
+    typed = [node for node in graph.network.nodes if base_key(node.name) in keys]
     return (
-        Network(typed, network.last_period)
+        FactorGraph(Network(typed), graph.last_period)
         if any(split_period(n.name)[1] for n in typed)
-        else network
+        else graph
     )
 
 
 class Standalone:
-    def __init__(self, writer: Writer, whole: Network, request: Request, asides: Asides) -> None:
-        self.writer, self.network = writer, needed_part(whole, request)
-        network = self.network
-        self.targets = tuple(dict.fromkeys(map(network.position, request.targets or network.names)))
+    def __init__(
+        self, writer: Writer, whole: FactorGraph, request: Request, asides: Asides
+    ) -> None:
+        whole.network.probability_nodes("A standalone workbook")
+        self.writer, self.graph = writer, needed_part(whole, request)
+        graph = self.graph
+        self.targets = tuple(dict.fromkeys(map(graph.position, request.targets or graph.names)))
         named = [whole[name].name for name in (*request.offered, *(n for n, _ in request.findings))]
-        self.offered = [
-            at for at, n in enumerate(network.names) if not request.offered or n in named
-        ]
-        inputs = sum(
-            len(typed_rows(network, at).labels) * (len(node.states) + 3)
-            for at, node in enumerate(network.typed)
-        )
+        self.offered = [at for at, n in enumerate(graph.names) if not request.offered or n in named]
+        inputs = sum(len(r.labels) * (len(n.states) + 3) for n, r in typed_rows(graph).items())
         if inputs > MAX_FORMULAS:
             raise too_many(f"over {inputs:,}")
         remark = (
             "Choose findings in the yellow cells; an empty cell means not known. "
             "About has the rest."
         )
-        name, state, about = query_widths(network)
+        name, state, about = query_widths(graph)
         self.query = writer.page(
             "Query",
             f"{request.source}: exact posteriors",
             remark,
             [name, state, about, 3, name, state, 24, 14],
         )
-        tables, self.places = tables_page(writer, network, asides, is_fixed=True)
-        network_page(writer, diagram.prior_png(network))
-        self.findings, self.rows = FindingsPage(writer), RowsPage(writer, network, self.places)
-        circuit = self._circuit(self._offer({network[n].name: f for n, f in request.findings}))
+        tables, self.places = tables_page(writer, graph.network, asides, is_fixed=True)
+        network_page(writer, diagram.prior_png(graph))
+        self.findings, self.rows = FindingsPage(writer), RowsPage(writer, graph, self.places)
+        circuit = self._circuit(self._offer({graph[n].name: f for n, f in request.findings}))
         self.formulas = (
             writer.formulas
             + len(circuit.cells)
-            + 2 * sum(network.structure.sizes[t] for t in self.targets)
+            + 2 * sum(graph.structure.sizes[t] for t in self.targets)
             + 3
         )
         if self.formulas > MAX_FORMULAS:
@@ -122,9 +123,9 @@ class Standalone:
             page.lock()
         source = [
             f"Made by xlbn {xlbn.__version__} from {request.source}, whose fingerprint "
-            f"was {fingerprint(whole)}."
+            f"was {fingerprint(whole.network)}."
         ]
-        if dropped := [name for name in whole.names if name not in network.positions]:
+        if dropped := [name for name in whole.names if name not in graph.positions]:
             source.append(
                 f"Left out, as they have no bearing on the targets: {listed(dropped, 40)}."
             )
@@ -135,7 +136,7 @@ class Standalone:
         page, weights = self.query, {}
         page.headings(_TOP - 1, 2, ["Node", "Finding", ""])
         for row, at in enumerate(self.offered, _TOP):
-            node, first = self.network.nodes[at], self.findings.row
+            node, first = self.graph.nodes[at], self.findings.row
             page.put(row, 2, node.name, "label bold")
             page.put(row, 3, label_cell(findings.get(node.name, "")), finding_style(node))
             page.put(row, 4, node.description, "label grey indent")
@@ -146,11 +147,11 @@ class Standalone:
         return weights
 
     def _circuit(self, weights: dict[int, Entries]) -> Circuit:
-        structure, tables = self.network.structure, self.rows.tables()
+        structure, tables = self.graph.structure, self.rows.tables()
         used: Collection[int] = sorted(with_ancestors(structure, [*self.targets, *weights]))
         scopes = [structure.families[node] for node in used] + [(node,) for node in weights]
         try:
-            sweep = sweep_for(plan_for(scopes, structure.sizes, (), runs=100), self.targets)
+            sweep = backward_pass_for(plan_for(scopes, structure.sizes, (), runs=100), self.targets)
         except TooLargeError:
             raise too_many("millions of") from None
         return Circuit(sweep, [*(tables[node] for node in used), *weights.values()])
@@ -169,16 +170,12 @@ class Standalone:
         return page
 
     def _name(self, variable: int) -> str:
-        name = self.network.name_of(variable)
-        if variable < len(self.network.nodes):
-            return name
-        return (
-            f"{name} "
-            f"after {self.network.chains[self.network.position(name)].index(variable)} causes"
-        )
+        node = self.graph.owners[variable]
+        link = self.graph.variables[node].index(variable)
+        return self.graph.names[node] + f" after {link} causes" * (variable != node)
 
     def _states(self, variable: int) -> Sequence[str]:
-        return self.network[self.network.name_of(variable)].states
+        return self.graph.nodes[self.graph.owners[variable]].states
 
     def _status(self, total: Term | None, is_changed: str) -> None:
         def first(faults: str) -> str:
@@ -216,7 +213,7 @@ class Standalone:
         page, row = self.query, _TOP
         page.headings(_TOP - 1, 6, ["Node", "State"], ["Posterior", "With findings"])
         for target, joint in zip(self.targets, outputs):
-            node = self.network.nodes[target]
+            node = self.graph.nodes[target]
             for at, state in enumerate(node.states):
                 edge = "first" * (at == 0)
                 page.put(row, 6, node.name * (at == 0), f"bold {edge}")

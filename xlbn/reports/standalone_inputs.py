@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
 from xlbn.model.node import Node
-from xlbn.model.noisy import harmless_row
 from xlbn.model.rows import Use, typed_rows, uses_of
 from xlbn.reports.circuit import Entries, Source
 from xlbn.workbook.table_page import TablePlaces
@@ -109,24 +108,21 @@ class LabelsPage:
 class RowsPage:
     """Each typed row, checked and divided by its total, as xlbn itself reads it."""
 
-    def __init__(self, writer: Writer, network: Network, places: TablePlaces) -> None:
+    def __init__(self, writer: Writer, graph: FactorGraph, places: TablePlaces) -> None:
         remark = (
             "Each row of Tables, divided by its total. It is at fault unless that is within "
             "0.000001 of 1."
         )
-        width = max(len(node.states) for node in network.typed)
+        width = max(len(node.states) for node in graph.network.nodes)
         self.page = writer.page("Rows", "Checked rows", remark, [20, 46, 22, 10, *[11] * width])
         self.page.headings(
             4, 2, ["Node", "Given", "At fault"], ["Total", "States", *[""] * (width - 1)]
         )
-        self.network, self.row, self._first = network, FIRST_ROW, []
-        for at, node in enumerate(network.typed):
-            self._first.append(self.row)
-            area, rows = places.probabilities[node.name], typed_rows(network, at)
-            for number in range(len(rows.labels)):
-                self._add(
-                    node, rows.given(number), area.top + number, range(area.left, area.right + 1)
-                )
+        self.graph, self.row, self._first = graph, FIRST_ROW, {}
+        for node, rows in typed_rows(graph).items():
+            self._first[node], area = self.row, places.probabilities[node.name]
+            for source, given in enumerate(rows.names, area.top):
+                self._add(node, given, source, range(area.left, area.right + 1))
         self.faults = f"Rows!$D${FIRST_ROW}:$D${self.row - 1}"
 
     def _add(self, node: Node, given: str, source: int, columns: Sequence[int]) -> None:
@@ -153,30 +149,28 @@ class RowsPage:
     def tables(self) -> dict[int, Entries]:
         """Inference's tables, by variable."""
         return {
-            use.variable: self._entries(at, use)
-            for at, uses in enumerate(uses_of(self.network))
+            use.variable: self._entries(node, use)
+            for node, uses in uses_of(self.graph).items()
             for use in uses
         }
 
-    def _entries(self, at: int, use: Use) -> Entries:
-        node = self.network.typed[at]
-
-        probabilities = typed_rows(self.network, at).probabilities
+    def _entries(self, node: Node, use: Use) -> Entries:
+        rows = typed_rows(self.graph)[node]
 
         def cells(row: int, first: int, last: int) -> Source:
-            ends = (cell_name(self._first[at] + row, 6 + state) for state in (first, last))
+            ends = (cell_name(self._first[node] + row, 6 + state) for state in (first, last))
             text = f"Rows!{next(ends)}" if first == last else f"SUM(Rows!{':'.join(ends)})"
-            return Source(text, float(probabilities[row, first : last + 1].sum()))
+            return Source(text, float(rows.probabilities[row, first : last + 1].sum()))
 
         entries: Entries = {}
-        for index in np.ndindex(self.network.tables[use.variable].shape):
+        for index in np.ndindex(self.graph.tables[use.variable].shape):
             if use.mixer is None:
                 column = use.columns[index[-1]]
                 entries[index] = (cells(int(use.serving[index[:-1]]), column, column),)
                 continue
             so_far, cause, state = index
             effects, row = use.mixer[so_far, :, state], int(use.serving[cause])
-            if row < 0 and effects @ harmless_row(len(node.states), node.harmless):
+            if row < 0 and effects @ np.asarray(rows.default):
                 entries[index] = ()
             elif row >= 0 and len(own := np.flatnonzero(effects).tolist()):
                 entries[index] = (cells(row, own[0], own[-1]),)

@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 from xlbn.model.cells import Cell, CellError, Grid, is_blank, number_in, quantity_in
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import state_set
 from xlbn.model.labels import label_key, label_text, listed, shortened
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 from xlbn.tables.blocks import filled
 
@@ -26,11 +26,11 @@ def money_in(cell: Cell, what: str) -> float:
     return number
 
 
-def amounts_of_states(network: Network, nodes: Iterable[int]) -> Amounts:
+def amounts_of_states(graph: FactorGraph, nodes: Iterable[int]) -> Amounts:
     """For nodes whose states are numbers."""
     amounts = {}
     for position in nodes:
-        node = network.nodes[position]
+        node = graph.nodes[position]
         numbers = [quantity_in(state) for state in node.states]
         if None in numbers:
             raise InputError(
@@ -43,10 +43,10 @@ def amounts_of_states(network: Network, nodes: Iterable[int]) -> Amounts:
     return amounts
 
 
-def lists_amounts(network: Network, grid: Grid) -> bool:
+def lists_amounts(graph: FactorGraph, grid: Grid) -> bool:
     """Whether this is node, state and amount, and not just names."""
     later = filled([cell for row in grid for cell in row[1:]])
-    if all(isinstance(cell, str) and label_key(cell) in network.positions for cell in later):
+    if all(isinstance(cell, str) and label_key(cell) in graph.positions for cell in later):
         return False
     if len(grid[0]) != 3 and any(number_in(cell) is not None for cell in later):
         raise InputError(
@@ -55,18 +55,18 @@ def lists_amounts(network: Network, grid: Grid) -> bool:
     return len(grid[0]) == 3
 
 
-def read_amounts(network: Network, grid: Grid) -> Amounts:
+def read_amounts(graph: FactorGraph, grid: Grid) -> Amounts:
     """An empty node repeats the one above, and the state `*` stands for those not listed."""
     rows = [row for row in grid if filled(row)]
-    while rows and _is_heading(network, rows[0]):
+    while rows and _is_heading(graph, rows[0]):
         del rows[0]
     amounts: Amounts = {}
     rest: dict[int, float] = {}
     position = None
     for name, state, cell in rows:
         if position is None or not is_blank(name):
-            position = network.position(name)
-        node = network.nodes[position]
+            position = graph.position(name)
+        node = graph.nodes[position]
         own = amounts.setdefault(position, np.full(len(node.states), np.nan))
         if is_blank(state):
             raise InputError(
@@ -81,18 +81,18 @@ def read_amounts(network: Network, grid: Grid) -> Amounts:
         else:
             own[chosen] = money_in(cell, what)
     for position, own in amounts.items():
-        node = network.nodes[position]
+        node = graph.nodes[position]
         own[np.isnan(own)] = rest.get(position, np.nan)
         if lacking := [state for state, amount in zip(node.states, own) if np.isnan(amount)]:
             raise InputError(
                 f"{node.name}={listed(lacking)} has no amount; add a row, or one with the state *."
             )
-    return amounts or amounts_of_states(network, ())
+    return amounts or amounts_of_states(graph, ())
 
 
-def _is_heading(network: Network, row: Iterable[Cell]) -> bool:
+def _is_heading(graph: FactorGraph, row: Iterable[Cell]) -> bool:
     name, state, amount = row
     is_text = not filled([state, amount]) or (
         isinstance(amount, str) and quantity_in(amount) is None
     )
-    return is_text and not isinstance(name, CellError) and label_key(name) not in network.positions
+    return is_text and not isinstance(name, CellError) and label_key(name) not in graph.positions

@@ -11,7 +11,7 @@ from itertools import combinations
 from xlbn.model.cells import is_blank
 from xlbn.model.errors import Problem
 from xlbn.model.labels import shortened
-from xlbn.model.totals import Total, judge_total, unit_of
+from xlbn.model.row_totals import Total, judge_total, unit_of
 from xlbn.tables.blocks import Block, Numbers, has_number, is_meant_as_number
 from xlbn.tables.drafts import Draft
 from xlbn.tables.headings import (

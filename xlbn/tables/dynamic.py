@@ -6,6 +6,7 @@ from typing import TypeVar
 from xlbn.model.errors import Problem
 from xlbn.model.network import Network
 from xlbn.model.periods import BEFORE, NOW, is_relative, split_period
+from xlbn.model.timeline import base_key
 from xlbn.tables.blocks import Block, Region
 from xlbn.tables.drafts import Draft, Titled
 from xlbn.tables.headings import text_of
@@ -40,10 +41,11 @@ def with_periods(by_key: Mapping[str, _Entry], periods: _Entry) -> dict[str, _En
 def notes_on_time(network: Network, drafts: Sequence[Draft]) -> list[Problem]:
     return [
         Problem(
-            drafts[at].table.place,
-            f"{drafts[at].name} keeps one state through all periods; title it "
-            f"{drafts[at].name}[t] if it is drawn afresh in each.",
+            draft.table.place,
+            f"{draft.name} keeps one state through all periods; title it "
+            f"{draft.name}[t] if it is drawn afresh in each.",
             True,
         )
-        for at in (network.timeline.fixed if network.timeline else ())
+        for node, draft in zip(network.nodes, drafts)
+        if network.timeline and base_key(node.name) not in network.timeline.usual
     ]

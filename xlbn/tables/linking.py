@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from xlbn.model.errors import TooLargeError
+from xlbn.model.kinds.tabular import MAX_PARENTS
 from xlbn.model.labels import label_key, label_positions, listed
-from xlbn.model.network import MAX_PARENTS, MAX_PROBABILITIES, check_model_size
+from xlbn.model.node import MAX_PROBABILITIES, check_model_size
 from xlbn.model.patterns import ANY, Pattern, ties, winning_rows
 from xlbn.model.periods import OTHER_PERIODS, split_period
 from xlbn.tables.drafts import Draft, RootCause, Row

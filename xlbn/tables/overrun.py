@@ -5,7 +5,7 @@ from itertools import count, takewhile
 
 from xlbn.model.cells import Cell, is_blank, number_in
 from xlbn.model.labels import label_key, label_positions
-from xlbn.model.totals import Total, judge_total, unit_of
+from xlbn.model.row_totals import Total, judge_total, unit_of
 from xlbn.tables.blocks import Block, Bounds, Region, Spot, filled, is_meant_as_number
 from xlbn.tables.drafts import Draft, Drafts, RootCause
 from xlbn.tables.headings import ASIDE_HEADINGS, SUM_HEADINGS, key_of, opposite, text_of

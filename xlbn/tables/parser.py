@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from xlbn.model.errors import InputError, NodeError, Problem, ProblemsError
-from xlbn.model.graph import find_cycle
 from xlbn.model.labels import label_key
 from xlbn.model.network import Network, cycle_message
 from xlbn.model.node import Node
+from xlbn.model.structure import find_cycle
 from xlbn.tables.blocks import Block, Region, blocks_in
 from xlbn.tables.drafts import Draft, Titled, in_order
 from xlbn.tables.dynamic import PERIODS, mentions_time, notes_on_time, with_periods
@@ -133,7 +133,7 @@ def _nodes(drafts: Iterable[TableReader], parents: Parents) -> list[Node]:
         report_parents_as_notes(draft, parents.by_name)
         if node := draft.node(parents, size):
             nodes.append(node)
-            size += node.table.size
+            size += node.size
     return nodes
 
 

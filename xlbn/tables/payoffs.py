@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlbn.model.cells import Cell, Grid, is_blank, number_in
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.labels import label_key, label_text, near_miss, remedy_for, repeated_label
-from xlbn.model.network import Network, check_model_size
-from xlbn.model.node import Array, Node
+from xlbn.model.node import Array, Node, check_model_size
 from xlbn.model.patterns import ANY, Pattern, ties, winning_rows
 from xlbn.tables.amounts import money_in
 from xlbn.tables.blocks import filled, filled_down
@@ -31,16 +31,16 @@ class Payoffs:
     table: Array  # an axis for each node, then one for the actions
 
 
-def read_payoffs(network: Network, grid: Grid) -> Payoffs:
+def read_payoffs(graph: FactorGraph, grid: Grid) -> Payoffs:
     rows = [row for row in grid if filled(row)]
     while len(rows) > 2 and len(filled(rows[0])) == 1:  # a title
         del rows[0]
     columns = [(label_text(head), cells) for head, *cells in zip(*rows) if filled([head, *cells])]
-    columns = [column for column in columns if not _is_aside(network, *column, columns)]
-    count = next((at for at, c in enumerate(columns) if not _is_node(network, *c)), len(columns))
+    columns = [column for column in columns if not _is_aside(graph, *column, columns)]
+    count = next((at for at, c in enumerate(columns) if not _is_node(graph, *c)), len(columns))
     actions = tuple(heading for heading, _ in columns[count:])
-    _check_headings(network, columns, count, actions)
-    nodes = [network[heading] for heading, _ in columns[:count]]
+    _check_headings(graph, columns, count, actions)
+    nodes = [graph[heading] for heading, _ in columns[:count]]
     shape = tuple(len(node.states) for node in nodes)
     check_model_size(math.prod(shape) * len(actions), "The payoffs")
     payoffs: dict[Pattern, list[float]] = {}
@@ -64,16 +64,16 @@ def read_payoffs(network: Network, grid: Grid) -> Payoffs:
         raise InputError(
             f"Two rows of the payoffs fit {_row_name(nodes, both)} equally well; give it its own."
         )
-    positions = tuple(network.position(node.name) for node in nodes)
+    positions = tuple(graph.position(node.name) for node in nodes)
     return Payoffs(positions, actions, np.array(list(payoffs.values()))[winners])
 
 
 def _is_aside(
-    network: Network, heading: str, cells: list[Cell], columns: list[tuple[str, list[Cell]]]
+    graph: FactorGraph, heading: str, cells: list[Cell], columns: list[tuple[str, list[Cell]]]
 ) -> bool:
     """Notes and row totals are skipped. Other workings would pass for an action, and often win."""
     key, numbers = label_key(heading), list(map(number_in, cells))
-    if key in network.positions or key not in _NO_ACTIONS:
+    if key in graph.positions or key not in _NO_ACTIONS:
         return False
     if None in numbers:
         # A slip among the payoffs of an action named Check must not turn it into notes.
@@ -81,7 +81,7 @@ def _is_aside(
         if is_text or key not in ASIDE_HEADINGS:
             return key in ASIDE_HEADINGS
     others = (
-        own for name, own in columns if name != heading and label_key(name) not in network.positions
+        own for name, own in columns if name != heading and label_key(name) not in graph.positions
     )
     sums = [sum(number_in(cell) or 0.0 for cell in row) for row in zip(*others)]
     if key in ("total", "sum") and sums and _are_totals(cells, sums):
@@ -99,18 +99,18 @@ def _are_totals(cells: Sequence[Cell], sums: Sequence[float]) -> bool:
     )
 
 
-def _is_node(network: Network, heading: str, cells: Sequence[Cell]) -> bool:
+def _is_node(graph: FactorGraph, heading: str, cells: Sequence[Cell]) -> bool:
     """An action may have a node's name. Then its column holds numbers that are not states."""
-    if label_key(heading) not in network.positions:
+    if label_key(heading) not in graph.positions:
         return False
-    states = network[heading].positions
+    states = graph[heading].positions
     return not all(number_in(c) is not None for c in cells) or all(
         label_key(cell) in states for cell in cells
     )
 
 
 def _check_headings(
-    network: Network, columns: list[tuple[str, list[Cell]]], count: int, actions: tuple[str, ...]
+    graph: FactorGraph, columns: list[tuple[str, list[Cell]]], count: int, actions: tuple[str, ...]
 ) -> None:
     if not actions or not columns[0][1]:
         raise InputError(
@@ -119,17 +119,17 @@ def _check_headings(
         )
     heading, cells = columns[count]
     if count == 0 or all(number_in(cell) is None for cell in cells if cell != ""):
-        if label_key(heading) not in network.positions:
+        if label_key(heading) not in graph.positions:
             raise InputError(
                 f"The payoffs start with columns of nodes, and '{heading}' is none; "
-                + remedy_for(heading, network.names)
+                + remedy_for(heading, graph.names)
             )
         for cell in filled(cells):  # raises, with the nearest label
             if label_text(cell) != "*":
-                network[heading].position(cell)
+                graph[heading].position(cell)
     for heading, cells in columns[count:]:
-        match = near_miss(heading, network.names)
-        if match and all(label_key(c) in (*network[match].positions, "*") for c in cells):
+        match = near_miss(heading, graph.names)
+        if match and all(label_key(c) in (*graph[match].positions, "*") for c in cells):
             raise InputError(
                 f"The column '{heading}' of the payoffs holds the states of {match}; head it "
                 f"{match}, and put it before the actions."

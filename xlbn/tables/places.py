@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from xlbn.model.cells import Cell, number_in
 from xlbn.model.labels import label_key
-from xlbn.model.rows import typed_rows
+from xlbn.model.node import ProbabilityNode
 from xlbn.tables.drafts import Draft, Row
 from xlbn.tables.parser import Reading
 
@@ -22,9 +22,12 @@ def table_place(reading: Reading, at: int) -> str:
 
 
 def row_places(reading: Reading, at: int) -> list[RowPlace]:
-    """In the order of `typed_rows`."""
+    """In the order of the node's `rows`."""
     network = reading.require()
-    node, rows = network.typed[at], typed_rows(network, at)
+    node = network.nodes[at]
+    if not isinstance(node, ProbabilityNode):
+        return []
+    rows = node.rows(network.parent_states(node))
     if not reading.drafts:
         return [RowPlace()] * len(rows.labels)
     draft, states = reading.drafts[at], network.parent_states(node)
@@ -41,7 +44,7 @@ def _place(draft: Draft, row: Row) -> RowPlace:
 def notes_by_node(reading: Reading) -> dict[str, dict[str, list[Cell]]]:
     """The columns of notes beside each table, for writing it again."""
     found = {}
-    for at, node in enumerate(reading.require().typed):
+    for at, node in enumerate(reading.require().nodes):
         places = row_places(reading, at)
         found[node.name] = {
             heading: [

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from xlbn.model import text as model_text
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import XlbnError
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.label_cells import label_cell, label_cells
@@ -58,10 +59,10 @@ class Contents:
 class ModelBook:
     """Writes Query and Tables. A template adds its own pages, then calls `finish`."""
 
-    def __init__(self, writer: Writer, network: Network, contents: Contents) -> None:
-        self.writer, self.network, self.contents = writer, network, contents
-        nodes = network.nodes
-        name, state, about = query_widths(network)
+    def __init__(self, writer: Writer, graph: FactorGraph, contents: Contents) -> None:
+        self.writer, self.graph, self.contents = writer, graph, contents
+        nodes = graph.nodes
+        name, state, about = query_widths(graph)
         self.query = writer.page(
             "Query",
             contents.title,
@@ -69,7 +70,7 @@ class ModelBook:
             "has the rest.",
             [name, state, about, 3, name, state, 10, 24, about],
         )
-        self.tables, self.places = tables_page(writer, network, contents.asides)
+        self.tables, self.places = tables_page(writer, graph.network, contents.asides)
         self._is_singly = len(nodes) <= _MOST_NODES_QUERIED_SINGLY and not contents.is_draft
         self._count = sum(len(node.states) for node in nodes)
         self.states = StateList(self._count, "Model" if self._is_singly else "Model,Findings")
@@ -79,19 +80,19 @@ class ModelBook:
         self._answer(bottom + 2, listing)
 
     def finish(self, picture: bytes | None) -> None:
-        network_page(self.writer, picture, _fingerprints(self.network))
-        _checks_page(self.writer, self.network, self.places)
-        described = [node for node in self.network.nodes if node.description and self._is_singly]
+        network_page(self.writer, picture, _fingerprints(self.graph.network))
+        _checks_page(self.writer, self.graph.network, self.places)
+        described = [node for node in self.graph.nodes if node.description and self._is_singly]
         self.states.write(self.writer, described)
         about_page(self.writer, self.contents.title, self.contents.about, HOW_TO)
         self.writer.close()
 
     def _findings(self) -> int:
         page = self.query
-        findings = self.contents.findings or dict.fromkeys(self.network.names, "")
+        findings = self.contents.findings or dict.fromkeys(self.graph.names, "")
         page.headings(3, 2, ["Node", "Finding", ""])
         for row, (name, finding) in enumerate(findings.items(), 4):
-            node = self.network[name]
+            node = self.graph[name]
             page.put(row, 2, node.name, "input" if self.contents.is_draft else "label bold")
             page.put(row, 3, label_cell(finding), finding_style(node))
             page.put(row, 4, node.description, "label grey indent")
@@ -107,7 +108,7 @@ class ModelBook:
 
     def _answer(self, top: int, listing: str) -> None:
         """`listing` is a formula for OK, or for why the posteriors are not all shown."""
-        page, last = self.query, self.network.nodes[-1]
+        page, last = self.query, self.graph.nodes[-1]
         name, state = self.contents.target or (last.name, last.states[0])
         target = cell_name(top + 1, 3)
         asked = f"Model,{target},{state_argument(cell_name(top + 2, 3))},Findings"
@@ -182,21 +183,21 @@ def _fingerprints(network: Network) -> list[str]:
     """The network's own, and that of its tables as Calc passes them, with 1 for TRUE."""
     found = [fingerprint(network)]
     numbers = {"TRUE": "1", "FALSE": "0"}
-    if any(state in numbers for node in network.typed for state in node.states):
+    if any(state in numbers for node in network.nodes for state in node.states):
         with suppress(XlbnError):  # a node with both TRUE and 1
             nodes = (
                 replace(node, states=tuple(numbers.get(state, state) for state in node.states))
-                for node in network.typed
+                for node in network.nodes
             )
-            found.append(fingerprint(Network(nodes, network.last_period)))
+            found.append(fingerprint(Network(nodes)))
     return found
 
 
-def query_widths(network: Network) -> list[int]:
+def query_widths(graph: FactorGraph) -> list[int]:
     """Of the columns for names, states and descriptions."""
-    nodes = network.nodes
+    nodes = graph.nodes
     columns = (
-        network.names,
+        graph.names,
         [s for node in nodes for s in node.states],
         [n.description for n in nodes],
     )

@@ -8,8 +8,7 @@ from xlbn.model.errors import TooLargeError
 from xlbn.model.label_cells import label_cell
 from xlbn.model.labels import label_key
 from xlbn.model.network import Network
-from xlbn.model.node import Node
-from xlbn.model.rows import Rows, typed_rows
+from xlbn.model.node import Node, Rows
 from xlbn.tables.headings import (
     ASIDE_HEADINGS,
     PROBABILITY_HEADINGS,
@@ -51,7 +50,9 @@ def tables_page(
     writer: Writer, network: Network, asides: Asides | None = None, is_fixed: bool = False
 ) -> tuple[Page, TablePlaces]:
     asides = asides or {}
-    tables = [(node, typed_rows(network, at)) for at, node in enumerate(network.typed)]
+    tables = [
+        (n, n.rows(network.parent_states(n))) for n in network.probability_nodes("A written sheet")
+    ]
     width = max(len(r.headings) + len(n.states) + len(asides.get(n.name, ())) for n, r in tables)
     height = sum(len(rows.labels) + 3 for _, rows in tables)
     bottom, right = FIRST_ROW + height + _SPARE_ROWS, FIRST_COLUMN + width + _SPARE_COLUMNS
@@ -127,7 +128,7 @@ def title_of(network: Network, node: Node) -> str:
     for reader in READERS:
         if bracket := reader.bracket_for(node):
             return f"{node.name} ({bracket})"
-    is_doubtful = any(label_key(state) in network.positions for state in node.states)
+    is_doubtful = any(state in network for state in node.states)
     if is_doubtful or node.name.casefold().startswith(("p(", "p (", "pr(", "pr (")):
         return f"P({node.name} | {', '.join(node.parents)})"
     return node.name

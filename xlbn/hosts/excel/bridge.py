@@ -16,8 +16,8 @@ from typing import Any
 
 import xlwings
 
-from xlbn.functions import FUNCTIONS, call
 from xlbn.functions.arguments import text_in
+from xlbn.functions.catalogue import FUNCTIONS, call
 from xlbn.hosts.excel.values import ERROR_NUMBERS, grid_from_xlwings
 from xlbn.model.cells import Cell, CellError, Grid, Unreadable
 from xlbn.model.labels import shortened

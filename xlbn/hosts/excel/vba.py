@@ -5,7 +5,7 @@ import textwrap
 from importlib.resources import files
 
 import xlbn
-from xlbn.functions import FUNCTIONS, Function
+from xlbn.functions.catalogue import FUNCTIONS, Function
 
 _PIECE = 120  # VBA allows 1,023 characters in a line, and 24 continuations
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import xlbn
-from xlbn.functions import FUNCTIONS, Argument, Function
+from xlbn.functions.catalogue import FUNCTIONS, Argument, Function
 from xlbn.hosts.libreoffice.environment import add_hook, remove_hook
 from xlbn.model.errors import InputError
 

@@ -5,7 +5,7 @@ import pickle
 import sys
 from typing import Any
 
-from xlbn.functions import call
+from xlbn.functions.catalogue import call
 from xlbn.hosts.libreoffice.child import PROTOCOL
 from xlbn.model.cells import ZERO_OR_EMPTY, CellError, Grid
 

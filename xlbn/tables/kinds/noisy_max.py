@@ -7,10 +7,9 @@ from typing import cast
 import numpy as np
 
 from xlbn.model.cells import number_in
+from xlbn.model.kinds.noisy_max import LEAK, Harmless, NoisyMaxNode, cause_rows, harmless_row
 from xlbn.model.labels import label_key, label_positions, spelt_as
 from xlbn.model.node import Node
-from xlbn.model.noisy import Harmless, cause_rows, harmless_row
-from xlbn.model.rows import LEAK
 from xlbn.tables.drafts import Draft, Drafts, Row
 from xlbn.tables.dynamic import PERIODS
 from xlbn.tables.headings import tidied
@@ -31,7 +30,7 @@ class NoisyMaxReader(ProbabilityReader):
 
     @staticmethod
     def bracket_for(node: Node) -> str:
-        if not node.harmless:
+        if not isinstance(node, NoisyMaxNode):
             return ""
         kind = "noisy-OR" if len(node.states) == 2 else "noisy-MAX"
         state = node.states[0 if node.harmless == "first" else -1]
@@ -74,7 +73,7 @@ class NoisyMaxReader(ProbabilityReader):
                     self.report(place, "a period cannot be a cause; remove it.")
                 elif parent and parent.states:
                     causes[label_key(name)] = name, parent
-        spans = cause_rows([len(parent.states) for _, parent in causes.values()])
+        spans = cause_rows([parent.states for _, parent in causes.values()])
         starts = {key: span.start for key, span in zip(causes, spans)}
         rows: dict[int, Row] = {}
         is_matched = True
@@ -93,32 +92,34 @@ class NoisyMaxReader(ProbabilityReader):
                 f"{self.name} has no row for what happens without any cause; add one named "
                 f"{LEAK}, with no state.",
             )
-        if self.faults or not is_matched:
+        if self.faults or not is_matched or not harmless:
             return None
         height = spans[-1].stop if spans else 1
         table = np.tile(harmless_row(len(self.states), harmless), (height, 1))
         table[list(rows)] = [row.probabilities for row in rows.values()]
         names = tuple(parent_name(name, parent) for name, parent in causes.values())
-        return Node(self.name, (*self.states,), names, table, self.table.description, (), harmless)
+        return NoisyMaxNode(
+            self.name, (*self.states,), names, table, harmless, self.table.description
+        )
 
 
 def _is_leak(row: Row) -> bool:
     return label_key(row.labels[0]) == LEAK.lower() and not any(row.labels[1:])
 
 
-def _harmless_end(states: Sequence[str], named: str = "") -> Harmless:
+def _harmless_end(states: Sequence[str], named: str = "") -> Harmless | None:
     """Which end of these states means that nothing happened, where their labels tell."""
     wanted = {label_key(named)} if named else _HARMLESS_LABELS
     first, last = (label_key(states[at]) in wanted for at in (0, -1))
-    return "" if first == last else "first" if first else "last"
+    return None if first == last else "first" if first else "last"
 
 
 def _sole_cause_state(states: Sequence[str]) -> int | None:
     """The state of a yes/no node that has an effect."""
-    return {"first": 1, "last": 0}.get(_harmless_end(states)) if len(states) == 2 else None
+    return {"first": 1, "last": 0}.get(_harmless_end(states) or "") if len(states) == 2 else None
 
 
-def _harmless(draft: Draft) -> Harmless:
+def _harmless(draft: Draft) -> Harmless | None:
     harmless = _harmless_end(draft.states, draft.table.detail)
     if not harmless:
         draft.report(

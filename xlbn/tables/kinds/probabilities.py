@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 from xlbn.model.cells import CellError, is_blank, number_in, number_text
 from xlbn.model.labels import label_key, listed, repeated_label, shortened
-from xlbn.model.totals import Total, judge_total, rescaled, unit_of
+from xlbn.model.row_totals import Total, judge_total, rescaled, unit_of
 from xlbn.tables.asides import settle_asides
 from xlbn.tables.blocks import filled, filled_down, is_meant_as_number, rows_that_total
 from xlbn.tables.drafts import Draft, RootCause, Row

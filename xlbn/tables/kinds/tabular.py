@@ -3,6 +3,7 @@
 import numpy as np
 
 from xlbn.model.cells import CellError, number_in
+from xlbn.model.kinds.tabular import TabularNode
 from xlbn.model.labels import label_key
 from xlbn.model.node import Node
 from xlbn.model.periods import is_relative
@@ -31,7 +32,7 @@ class TabularReader(ProbabilityReader):
         names, serving, patterns, periods = links
         table = np.array([row.probabilities for row in self.rows])[serving]
         description = self.table.description
-        return Node(self.name, (*self.states,), names, table, description, patterns, "", periods)
+        return TabularNode(self.name, (*self.states,), names, table, description, patterns, periods)
 
     def parent_columns(self, names: Names) -> list[int]:
         if self.table.parent_count is not None:

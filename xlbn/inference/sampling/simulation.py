@@ -1,19 +1,20 @@
-"""Cases drawn at random from the exact posterior."""
+"""Cases drawn at random from the exact posterior: backward sampling, then ancestral sampling."""
 
 import math
 from collections.abc import Iterable
 
 import numpy as np
 
+from xlbn.inference.elimination.backtracking import backtrack
+from xlbn.inference.elimination.execute import execute
+from xlbn.inference.elimination.kernels import logarithm
+from xlbn.inference.elimination.plan import plan_for
 from xlbn.inference.exact import impossible
 from xlbn.inference.factors import factors_for, table_of
-from xlbn.inference.kernels import logarithm
-from xlbn.inference.plan import plan_for, run_in_logs
-from xlbn.inference.traceback import check_all_held, trace_back
 from xlbn.model.cases import Codes
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 
 MAX_DRAWN_STATES = 200_000_000
@@ -46,7 +47,7 @@ def draw_from_logs(logs: Array, rng: np.random.Generator) -> Codes:
 
 
 def draw_forward(
-    network: Network,
+    graph: FactorGraph,
     nodes: Iterable[int],
     states: dict[int, Codes],
     count: int,
@@ -55,23 +56,23 @@ def draw_forward(
     """Add states for those of `nodes` that have none, each from its row of its table."""
     for node in nodes:
         if node not in states:
-            parents = tuple(states[parent] for parent in network.structure.parents[node])
-            states[node] = draw(network.tables[node][parents], count, rng)
+            parents = tuple(states[parent] for parent in graph.structure.parents[node])
+            states[node] = draw(graph.tables[node][parents], count, rng)
 
 
-def simulate(network: Network, count: int, seed: float, evidence: Evidence) -> list[Codes]:
+def simulate(graph: FactorGraph, count: int, seed: float, evidence: Evidence) -> list[Codes]:
     """Each node's state in each case."""
-    check_draws(count, len(network.tables))
+    check_draws(count, len(graph.tables))
     rng = generator(seed)
-    factors = factors_for(network.structure, (), evidence)
-    plan = plan_for([factor.scope for factor in factors], network.structure.sizes, ())
-    check_all_held(plan)
-    slots = plan.slots([logarithm(table_of(network, f, evidence)) for f in factors], in_logs=True)
-    run_in_logs(plan.steps, plan.scopes, slots)
-    if slots[-1] == -math.inf:
-        raise impossible(network, evidence)
+    factors = factors_for(graph.structure, (), evidence)
+    plan = plan_for([factor.scope for factor in factors], graph.structure.sizes, ())
+    plan.check_held()
+    logs = [logarithm(table_of(graph, factor, evidence)) for factor in factors]
+    run = execute(plan, logs, in_logs=True, hold=True)
+    if run.log_total == -math.inf:
+        raise impossible(graph, evidence)
     # The findings' ancestors come from the plan. No finding bears on any other node's row.
-    states = trace_back(plan, slots, count, lambda logs: draw_from_logs(logs, rng))
+    states = backtrack(run, count, lambda logs: draw_from_logs(logs, rng))
     states |= {node: np.full(count, state) for node, state in evidence.observed.items()}
-    draw_forward(network, network.structure.order, states, count, rng)
-    return [states[node] for node in range(len(network.nodes))]
+    draw_forward(graph, graph.structure.order, states, count, rng)
+    return [states[node] for node in range(len(graph.nodes))]

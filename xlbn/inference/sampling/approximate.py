@@ -1,4 +1,4 @@
-"""Sampled estimates with standard errors, for networks too dense for an exact answer."""
+"""Likelihood weighting and Gibbs sampling, for networks too dense for an exact answer."""
 
 import math
 from functools import reduce
@@ -6,16 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xlbn.inference.elimination.kernels import aligned, logarithm
 from xlbn.inference.factors import factors_for, table_of
-from xlbn.inference.kernels import aligned, logarithm
-from xlbn.inference.simulation import check_draws, draw, draw_forward, draw_from_logs, generator
+from xlbn.inference.sampling.simulation import (
+    check_draws,
+    draw,
+    draw_forward,
+    draw_from_logs,
+    generator,
+)
 from xlbn.model.cases import Codes
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
-from xlbn.model.graph import with_ancestors
 from xlbn.model.labels import label_key
-from xlbn.model.network import Network
 from xlbn.model.node import Array
+from xlbn.model.structure import with_ancestors
 
 FEWEST_SAMPLES = 100
 _FEWEST_EFFECTIVE = 30
@@ -29,7 +35,7 @@ class Estimate(NamedTuple):
 
 
 def approximate(
-    network: Network,
+    graph: FactorGraph,
     target: int,
     chosen: Array,
     evidence: Evidence,
@@ -42,10 +48,10 @@ def approximate(
         raise InputError(f'\'{key}\' is not a method; use "weighting" or "gibbs".')
     if samples < FEWEST_SAMPLES:
         raise InputError(f"{samples} samples are too few; ask for {FEWEST_SAMPLES} or more.")
-    check_draws(samples, len(network.tables))
+    check_draws(samples, len(graph.tables))
     estimator = _gibbs if key == "gibbs" else _likelihood_weighting
     (probability, error), effective = estimator(
-        network, target, chosen, evidence, samples, generator(seed)
+        graph, target, chosen, evidence, samples, generator(seed)
     )
     if target in evidence.observed:
         return Estimate(float(chosen[evidence.observed[target]]), 0.0)
@@ -57,21 +63,21 @@ def approximate(
 
 
 def _weighted_draws(
-    network: Network, target: int, evidence: Evidence, count: int, rng: np.random.Generator
+    graph: FactorGraph, target: int, evidence: Evidence, count: int, rng: np.random.Generator
 ) -> tuple[dict[int, Codes], Array]:
-    structure = network.structure
+    structure = graph.structure
     findings = {*evidence.observed, *evidence.weights}
     needed = with_ancestors(structure, [target, *findings], evidence.forced)
     states = {node: np.full(count, evidence.observed[node]) for node in evidence.forced}
     logs = np.zeros(count)
     for node in (node for node in structure.order if node in needed and node not in states):
         if node in findings:
-            rows = network.tables[node][tuple(states[p] for p in structure.parents[node])]
+            rows = graph.tables[node][tuple(states[p] for p in structure.parents[node])]
             rows = rows * evidence.weights_of(node, structure.sizes[node])
             logs += logarithm(rows.sum(axis=-1))
             states[node] = draw(rows, count, rng)
         else:
-            draw_forward(network, [node], states, count, rng)
+            draw_forward(graph, [node], states, count, rng)
     if logs.max() == -math.inf:
         raise TooLargeError(
             "No sample fitted the evidence, which is impossible or very rare; check it, or ask "
@@ -82,14 +88,14 @@ def _weighted_draws(
 
 
 def _likelihood_weighting(
-    network: Network,
+    graph: FactorGraph,
     target: int,
     chosen: Array,
     evidence: Evidence,
     samples: int,
     rng: np.random.Generator,
 ) -> tuple[Estimate, float]:
-    states, weights = _weighted_draws(network, target, evidence, samples, rng)
+    states, weights = _weighted_draws(graph, target, evidence, samples, rng)
     effective = 1 / float(weights @ weights)
     if effective < _FEWEST_EFFECTIVE:
         raise TooLargeError(
@@ -102,7 +108,7 @@ def _likelihood_weighting(
 
 
 def _gibbs(
-    network: Network,
+    graph: FactorGraph,
     target: int,
     chosen: Array,
     evidence: Evidence,
@@ -111,16 +117,16 @@ def _gibbs(
 ) -> tuple[Estimate, float]:
     """Independent chains, so that the spread of their means is an honest error."""
     touching: dict[int, list[tuple[tuple[int, ...], Array]]] = {}
-    for factor in factors_for(network.structure, (target,), evidence):
-        table = np.asarray(table_of(network, factor, evidence))
-        _refuse_traps(network, factor.node, table)
+    for factor in factors_for(graph.structure, (target,), evidence):
+        table = np.asarray(table_of(graph, factor, evidence))
+        _refuse_traps(graph, factor.node, table)
         for node in factor.scope:
             others = tuple(other for other in factor.scope if other != node)
             touching.setdefault(node, []).append(
                 (others, aligned(logarithm(table), factor.scope, (*others, node)))
             )
     # Half the chains start from weighted draws and half anywhere, so that a poor mix shows.
-    drawn, weights = _weighted_draws(network, target, evidence, 20 * _CHAINS, rng)
+    drawn, weights = _weighted_draws(graph, target, evidence, 20 * _CHAINS, rng)
     picks = draw(weights, _CHAINS, rng)
     states = {node: drawn[node][picks] for node in touching}
     for node, tables in touching.items():
@@ -132,7 +138,7 @@ def _gibbs(
     hits = np.empty((length, _CHAINS))
     for sweep in range(-max(_FEWEST_SWEEPS, length // 2), length):
         for node, tables in touching.items():
-            logs = np.zeros((_CHAINS, network.structure.sizes[node]))
+            logs = np.zeros((_CHAINS, graph.structure.sizes[node]))
             for others, table in tables:
                 logs += table[tuple(states[other] for other in others)]
             states[node] = draw_from_logs(logs, rng)
@@ -151,13 +157,13 @@ def _gibbs(
     ) if error else _CHAINS
 
 
-def _refuse_traps(network: Network, node: int, table: Array) -> None:
+def _refuse_traps(graph: FactorGraph, node: int, table: Array) -> None:
     """Changing one node at a time reaches every case only if zeros rule out whole states."""
     possible = table > 0
     axes = range(table.ndim)
     by_state = (possible.any(tuple(a for a in axes if a != axis), keepdims=True) for axis in axes)
     if table.ndim > 1 and (reduce(np.logical_and, by_state) != possible).any():
         raise InputError(
-            f"The zeros in the table of {network.name_of(node)} could trap Gibbs sampling; "
-            'use "weighting".'
+            f"The zeros in the table of {graph.names[graph.owners[node]]} could trap Gibbs "
+            'sampling; use "weighting".'
         )

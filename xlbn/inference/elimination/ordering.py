@@ -1,4 +1,4 @@
-"""The order in which to sum variables out, which decides what inference costs."""
+"""The elimination order, which decides what inference costs: greedy min-weight and min-fill."""
 
 import heapq
 import math
@@ -28,23 +28,42 @@ def elimination_order(
                 graph[variable] = set(scope)
     for variable, neighbours in graph.items():
         neighbours.discard(variable)
-    best, least = _lightest_first(_copy(graph), sizes, keep)
+    best, least = _min_weight(_copy(graph), sizes, keep)
     for attempt in range(_MOST_TRIES):
         if least * runs < (attempt + 1) ** 2 * _WORK_PER_VARIABLE_TRIED * len(graph):
             break
         if best is None and attempt * len(graph) > _MOST_HOPELESS_VARIABLES:
             break
-        order, work = _least_fill_first(_copy(graph), sizes, keep, attempt, least)
+        order, work = _min_fill(_copy(graph), sizes, keep, attempt, least)
         if order is not None:
             best, least = order, work
     return best
+
+
+def scopes_after(scopes: Iterable[Scope], order: Sequence[int]) -> list[Scope]:
+    """The axes of the tables that are left once these variables are gone."""
+    rank = {variable: at for at, variable in enumerate(order)}
+    buckets: list[set[int]] = [set() for _ in order]
+    left = []
+
+    def file(scope: Collection[int]) -> None:
+        if ranks := [rank[variable] for variable in scope if variable in rank]:
+            buckets[min(ranks)].update(scope)
+        else:
+            left.append(tuple(scope))
+
+    for scope in scopes:
+        file(scope)
+    for variable, bucket in zip(order, buckets):
+        file(bucket - {variable})
+    return left
 
 
 def _copy(graph: dict[int, set[int]]) -> dict[int, set[int]]:
     return {variable: set(neighbours) for variable, neighbours in graph.items()}
 
 
-def _lightest_first(
+def _min_weight(
     graph: dict[int, set[int]], sizes: Sizes, keep: Collection[int]
 ) -> tuple[list[int] | None, float]:
     """Always sum out the variable that leaves the smallest table."""
@@ -76,10 +95,10 @@ def _lightest_first(
     return order, work
 
 
-def _least_fill_first(
+def _min_fill(
     graph: dict[int, set[int]], sizes: Sizes, keep: Collection[int], attempt: int, bound: float
 ) -> tuple[list[int] | None, float]:
-    """Always sum out the variable that joins the fewest strangers, with seeded noise."""
+    """Always sum out the variable that adds the fewest fill-in edges, with seeded noise."""
     noise = random.Random(attempt)
     spread = 0.0 if attempt < 2 else 0.5
     size_of = sizes.__getitem__
@@ -88,7 +107,7 @@ def _least_fill_first(
 
     def score(variable: int) -> tuple[float, float]:
         near = graph[variable]
-        if len(near) > 60:  # a hub goes last, and counting its strangers would be slow
+        if len(near) > 60:  # a hub goes last, and counting its fill-in would be slow
             return math.inf, len(near)
         if is_unweighted:
             fill = sum(len(near - graph[other]) - 1 for other in near)
@@ -116,9 +135,9 @@ def _least_fill_first(
         touched = set(near)
         for other in near:
             graph[other].discard(variable)
-            for stranger in near - graph[other] - {other}:
-                touched |= graph[other] & graph[stranger]
-                graph[other].add(stranger)
+            for unlinked in near - graph[other] - {other}:
+                touched |= graph[other] & graph[unlinked]
+                graph[other].add(unlinked)
         for other in touched:
             if other in scores:
                 scores[other] = score(other)

@@ -1,28 +1,27 @@
-"""A small problem that is met once, solved as it is read: planning it would take longer."""
+"""Bucket elimination without a plan, for a small problem that is met once."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from xlbn.inference.kernels import bare_einsum
-from xlbn.inference.ordering import elimination_order
-from xlbn.inference.plan import SAFE_TOTAL
-from xlbn.model.network import Network
+from xlbn.inference.elimination.execute import SAFE_TOTAL
+from xlbn.inference.elimination.ordering import elimination_order
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.node import Array
 
 _MOST_VARIABLES, _MOST_OPERANDS, _MOST_CELLS = 52, 30, 30_000
 
 
-def unplanned_posterior(
-    network: Network, factors: list[tuple[list[int], Array]], target: int
+def single_posterior(
+    graph: FactorGraph, factors: list[tuple[list[int], Array]], target: int
 ) -> Array | float:
     """NaN where the problem turns out too large, or its total too small, for this method."""
     labels: dict[int, int] = {target: 0}
     scopes = [[labels.setdefault(v, len(labels)) for v in scope] for scope, _ in factors]
     if len(labels) > _MOST_VARIABLES:
         return math.nan
-    sizes = [network.structure.sizes[variable] for variable in labels]
+    sizes = [graph.structure.sizes[variable] for variable in labels]
     order = [*(elimination_order(scopes, sizes, (0,), runs=0) or range(1, len(sizes))), 0]
     rank = {label: at for at, label in enumerate(order)}.__getitem__
     buckets: list[list[Any]] = [[] for _ in order]
@@ -35,7 +34,7 @@ def unplanned_posterior(
         if len(bucket) > 2 * _MOST_OPERANDS or math.prod([sizes[v] for v in held]) > _MOST_CELLS:
             return math.nan
         kept = list(held - {label}) if label else [0]
-        table = bare_einsum(*bucket, kept)
+        table = np.einsum(*bucket, kept)
         at = min(map(rank, kept), default=-1)
         buckets[at] += table, kept
         axes[at].update(kept)

@@ -1,4 +1,4 @@
-"""All posteriors of a small network, from a junction tree held in one flat array.
+"""All posteriors of a small network, by Hugin propagation in a junction tree in one flat array.
 
 On small tables a numpy call costs more than its arithmetic, so each call here passes the messages
 of a whole level of the tree.
@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xlbn.inference.kernels import aligned
-from xlbn.inference.ordering import Scope, elimination_order
-from xlbn.inference.plan import SAFE_TOTAL
+from xlbn.inference.elimination.execute import SAFE_TOTAL
+from xlbn.inference.elimination.kernels import aligned
+from xlbn.inference.elimination.ordering import Scope, elimination_order
+from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.evidence import Evidence
-from xlbn.model.graph import Structure
-from xlbn.model.network import Network
 from xlbn.model.node import Array
+from xlbn.model.structure import Structure
 
 Index = NDArray[np.intp]
 
@@ -52,14 +52,12 @@ class _Tree:
     nodes: list[slice]
 
 
-def flat_marginals(network: Network, evidence: Evidence) -> list[list[float]] | None:
+def tree_marginals(graph: FactorGraph, evidence: Evidence) -> list[list[float]] | None:
     """None where the network is too large for this method, or the evidence too improbable."""
-    tree = _tree_for(network.structure)
+    tree = _tree_for(graph.structure)
     if tree is None:
         return None
-    if (prior := network.cache.get("junction")) is None:
-        prior = network.cache["junction"] = _potentials(network, tree)
-    cells = prior.copy()
+    cells = _potentials(graph).copy()
     for node, state in evidence.observed.items():
         cells[tree.ruled_out[node][state]] = 0.0
     for node, weights in evidence.weights.items():
@@ -82,10 +80,12 @@ def flat_marginals(network: Network, evidence: Evidence) -> list[list[float]] | 
     return rows
 
 
-def _potentials(network: Network, tree: _Tree) -> Array:
-    sizes = network.structure.sizes
+@per_graph
+def _potentials(graph: FactorGraph) -> Array:
+    sizes, tree = graph.structure.sizes, _tree_for(graph.structure)
+    assert tree
     cells = np.ones(tree.spans[-1].stop)
-    for family, table in zip(network.structure.families, network.tables):
+    for family, table in zip(graph.structure.families, graph.tables):
         at = next(i for i, clique in enumerate(tree.cliques) if set(family) <= set(clique))
         clique = tree.cliques[at]
         view = cells[tree.spans[at]].reshape([sizes[node] for node in clique])

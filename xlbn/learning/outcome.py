@@ -1,36 +1,37 @@
-"""What `learn` returns."""
+"""What `learn` found, and its notes for the user."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from xlbn.inference.batch import posteriors
+from xlbn.inference.batch.scoring import posteriors
 from xlbn.learning import challengers
-from xlbn.learning.experience import tally
+from xlbn.learning.expected_counts import tally
 from xlbn.learning.extract import Extract
 from xlbn.learning.fitting import THIN_BELOW
 from xlbn.learning.learner import CLASS, Learned
 from xlbn.learning.splits import improvement, impurity
 from xlbn.model.labels import counted, label_key, listed
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 
 
-class Learning(Network):
-    """A learned network, with an account of how it was learned."""
-
-    extract: Extract
-    learned: Learned
-    clusters: tuple[Array, float] | None  # hidden classes by k-means clusters, and the agreement
+class Outcome:
+    """A learned network's compiled form, and how it was learned."""
 
     def __init__(self, extract: Extract, learned: Learned, with_k_means: bool) -> None:
-        vars(self).update(vars(learned.fit.network), extract=extract, learned=learned)
-        vars(self).update(clusters=self._k_means() if with_k_means else None)
+        self.extract, self.learned, self.graph = extract, learned, learned.fit.graph
+        # Hidden classes by k-means clusters, and their agreement.
+        self.clusters = self._k_means() if with_k_means else None
 
     def _k_means(self) -> tuple[Array, float]:
         extract, cases = self.extract, self.learned.cases
-        classes = posteriors(self, self.position(CLASS), cases).probabilities.argmax(axis=1)
-        features, count = challengers.features_of(extract, cases, None), len(self[CLASS].states)
+        classes = posteriors(self.graph, self.graph.position(CLASS), cases).probabilities.argmax(
+            axis=1
+        )
+        features, count = (
+            challengers.features_of(extract, cases, None),
+            len(self.graph[CLASS].states),
+        )
         return challengers.k_means(
             features, extract.weights.totals, classes, count, extract.recipe.seed
         )
@@ -42,18 +43,14 @@ class Learning(Network):
     @property
     def cases_by_row(self) -> dict[str, list[float]]:
         """For each node, how many cases stand behind each row."""
-        counts = zip(self.typed, self.learned.fit.counts)
+        counts = zip(self.graph.network.nodes, self.learned.fit.counts)
         return {node.name: own.sum(axis=1).tolist() for node, own in counts}
 
     @property
     def gini(self) -> dict[str, tuple[float, float]]:
         """For each other column, the target's Gini impurity, and how much its states take off."""
-        network, columns, name = (
-            self,
-            self.learned.cases.columns,
-            self.extract.recipe.target,
-        )
-        target = network.positions.get(label_key(name), -1)
+        graph, columns, name = self.graph, self.learned.cases.columns, self.extract.recipe.target
+        target = graph.positions.get(label_key(name), -1)
         found = {}
         for node, column in columns.items() if target in columns else ():
             outcome = columns[target]
@@ -61,7 +58,7 @@ class Learning(Network):
             cells = (column.codes * outcome.size + outcome.codes)[known].astype(np.intp)
             counts = tally(cells, self.extract.weights.totals[known], (column.size, outcome.size))
             if node != target:
-                found[network.names[node]] = (
+                found[graph.names[node]] = (
                     float(impurity(counts.sum(0))),
                     float(improvement(counts)),
                 )
@@ -74,7 +71,7 @@ class Learning(Network):
     def _notes(self) -> Iterator[str]:
         fit, learned, extract = self.learned.fit, self.learned, self.extract
         yield (
-            f"Learned {counted(len(self.typed), 'table')} from "
+            f"Learned {counted(len(self.graph.network.nodes), 'table')} from "
             f"{counted(int(extract.weights.cases.sum()), 'case')}, "
             f"with a prior weight of {learned.prior_weight:g} for each row."
         )
@@ -87,7 +84,9 @@ class Learning(Network):
                     f"Among the numbers of {field.name}, these are states of their own: "
                     f"{listed(words)}."
                 )
-        hidden = [name for at, name in enumerate(self.names) if at not in learned.cases.columns]
+        hidden = [
+            name for at, name in enumerate(self.graph.names) if at not in learned.cases.columns
+        ]
         if hidden:
             yield f"Never observed: {listed(hidden, 30)}."
         if fit.iterations:

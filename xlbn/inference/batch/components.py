@@ -1,7 +1,7 @@
 """Posteriors for many cases, each from the unknown nodes that are joined to the target.
 
-Observed nodes cut a network into islands of unknown ones. Only the target's island bears on the
-answer, but any island may make the case impossible.
+Observed nodes cut a network into connected components, or islands, of unknown ones. Only the
+target's island bears on the answer, but any island may make the case impossible.
 """
 
 import math
@@ -10,16 +10,17 @@ from contextlib import suppress
 
 import numpy as np
 
-from xlbn.inference.kernels import CASES
-from xlbn.inference.plan import Plan, plan_for
-from xlbn.inference.stacks import NOMINAL_CASES, case_sizes, chunks, run_cases
-from xlbn.inference.unplanned import unplanned_posterior
-from xlbn.inference.witness import States, complete, zeros_hit
+from xlbn.inference.batch.single_case import single_posterior
+from xlbn.inference.batch.vectorised import NOMINAL_CASES, case_sizes, chunks
+from xlbn.inference.elimination.execute import execute
+from xlbn.inference.elimination.kernels import CASES
+from xlbn.inference.elimination.plan import Plan, plan_for
+from xlbn.inference.feasibility import States, complete, zeros_hit
 from xlbn.model.cases import Cases, Codes, Flags
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
-from xlbn.model.graph import with_ancestors
-from xlbn.model.network import Network
 from xlbn.model.node import Array
+from xlbn.model.structure import with_ancestors
 
 Island = frozenset[int]
 
@@ -31,8 +32,8 @@ _ALL = slice(None)
 class _Book:
     """The cases as a row of states for each node, where a node's size stands for unknown."""
 
-    def __init__(self, network: Network, target: int, cases: Cases) -> None:
-        self.network, self.structure, self.target = network, network.structure, target
+    def __init__(self, graph: FactorGraph, target: int, cases: Cases) -> None:
+        self.graph, self.structure, self.target = graph, graph.structure, target
         structure = self.structure
         self.nodes = with_ancestors(structure, [target, *cases.columns])
         self.children = {
@@ -88,7 +89,7 @@ class _Book:
             scopes.append(scope if scope == family else (*scope, CASES))
         scopes += [(node, CASES) for node in sorted(free)] if weighted else [(CASES,)]
         keep = (CASES,) if target is None else (target, CASES)
-        sizes = case_sizes(self.network, NOMINAL_CASES if weighted else 2)
+        sizes = case_sizes(self.graph, NOMINAL_CASES if weighted else 2)
         return plan_for(scopes, sizes, keep), tables
 
     def solve(
@@ -109,7 +110,7 @@ class _Book:
                     cut.append(
                         ((self.states[node, some] == states) | self.unknown[node, some]) * 1.0
                     )
-            parts.append(run_cases(plan, cut, target))
+            parts.append(execute(plan, cut).posterior_by_case(target))
         return np.concatenate(parts)
 
     def factors(self, free: Collection[int], row: int) -> list[tuple[list[int], Array]]:
@@ -120,14 +121,14 @@ class _Book:
             if node in free or state(node) < sizes[node]:
                 family = self.structure.families[node]
                 index = tuple([_ALL if member in free else state(member) for member in family])
-                factors.append(([m for m in family if m in free], self.network.tables[node][index]))
+                factors.append(([m for m in family if m in free], self.graph.tables[node][index]))
         return factors
 
     def _tables_of(self, free: Collection[int]) -> list[int]:
         return sorted({child for node in free for child in (node, *self.children[node])})
 
     def _cut(self, node: int, free: Collection[int], states: States, rows: Codes) -> Array:
-        family, table = self.structure.families[node], self.network.tables[node]
+        family, table = self.structure.families[node], self.graph.tables[node]
         fixed = [axis for axis, member in enumerate(family) if member not in free]
         if not fixed:
             return table
@@ -143,12 +144,12 @@ class _Book:
         return cut
 
 
-def local_posteriors(network: Network, target: int, cases: Cases) -> Array:
+def local_posteriors(graph: FactorGraph, target: int, cases: Cases) -> Array:
     """Rows by states: -inf for an impossible case, and NaN for one that is left to the caller."""
-    book = _Book(network, target, cases)
-    filled = complete(network, book.states, book.unknown, book.nodes)
-    result = np.full((cases.count, network.structure.sizes[target]), np.nan)
-    is_open, has_witness = _test_possibility(book, filled, result)
+    book = _Book(graph, target, cases)
+    filled = complete(graph, book.states, book.unknown, book.nodes)
+    result = np.full((cases.count, graph.structure.sizes[target]), np.nan)
+    is_open, is_filled = _test_possibility(book, filled, result)
     inside = book.target_islands()
     nodes = sorted(inside, key=lambda node: (node != target, -inside[node].sum()))
     member = np.array([inside[node] for node in nodes])
@@ -158,8 +159,8 @@ def local_posteriors(network: Network, target: int, cases: Cases) -> Array:
     )
     reach = len(nodes) - member[::-1].argmax(axis=0)  # how many of `nodes` hold the island
     if size := _shared_region(book, nodes, reach, reach[first]):
-        # Around the island, a witness's states can stand in for unknown ones.
-        rows = np.flatnonzero(is_open & has_witness & (reach <= size))
+        # Around the island, the states that were filled in can stand in for unknown ones.
+        rows = np.flatnonzero(is_open & is_filled & (reach <= size))
         if len(rows):
             result[rows] = book.solve(set(nodes[:size]), target, rows, filled)
             is_open[rows] = False
@@ -169,7 +170,7 @@ def local_posteriors(network: Network, target: int, cases: Cases) -> Array:
         island = {nodes[at] for at in np.flatnonzero(member[:, alike[0]]).tolist()}
         if len(alike) <= _MOST_UNPLANNED:
             for row in alike.tolist():
-                result[row] = unplanned_posterior(network, book.factors(island, row), target)
+                result[row] = single_posterior(graph, book.factors(island, row), target)
             alike = alike[np.isnan(result[alike, 0])]
         with suppress(TooLargeError):
             if len(alike):
@@ -179,10 +180,10 @@ def local_posteriors(network: Network, target: int, cases: Cases) -> Array:
 
 def _test_possibility(book: _Book, filled: States, result: Array) -> tuple[Flags, Flags]:
     """Which cases are possible, and for which `filled` shows it. Marks the impossible."""
-    is_open, has_witness = np.ones((2, filled.shape[1]), bool)
+    is_open, is_filled = np.ones((2, filled.shape[1]), bool)
     doubtful: dict[Island, set[int]] = {}
-    for node, rows in zeros_hit(book.network, filled, book.nodes):
-        has_witness[rows] = False
+    for node, rows in zeros_hit(book.graph, filled, book.nodes):
+        is_filled[rows] = False
         for row in rows.tolist():
             doubtful.setdefault(book.island_of(book.structure.families[node], row), set()).add(row)
     for island, some in doubtful.items():
@@ -192,7 +193,7 @@ def _test_possibility(book: _Book, filled: States, result: Array) -> tuple[Flags
             result[ruled_out], is_open[ruled_out] = -math.inf, False
         except TooLargeError:
             is_open[rows] = False
-    return is_open, has_witness
+    return is_open, is_filled
 
 
 def _shared_region(book: _Book, nodes: list[int], reach: Codes, reach_by_kind: Codes) -> int:

@@ -5,29 +5,25 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from xlbn.inference.kernels import aligned
-from xlbn.inference.plan import MAX_HELD_CELLS, Plan, too_large
+from xlbn.inference.elimination.execute import Run
+from xlbn.inference.elimination.kernels import aligned
+from xlbn.inference.elimination.plan import Step
 from xlbn.model.cases import Codes
 from xlbn.model.node import Array
 
 _MOST_CELLS_AT_ONCE = 4_000_000
 
 
-def check_all_held(plan: Plan) -> None:
-    if sum(math.prod(map(plan.sizes.__getitem__, scope)) for scope in plan.scopes) > MAX_HELD_CELLS:
-        raise too_large()
-
-
-def trace_back(
-    plan: Plan,
-    logs: Sequence[Array],
+def backtrack(
+    run: Run,
     count: int,
     choose: Callable[[Array], Codes],
     given: Mapping[int, Codes] | None = None,
+    steps: Sequence[Step] | None = None,
 ) -> dict[int, Codes]:
-    """`logs` holds every slot. `choose` takes a row of log weights for each of `count` cases."""
-    chosen = dict(given or {})
-    for step in reversed(plan.steps):
+    """For a run in logs. `choose` takes a row of log weights for each of `count` cases."""
+    plan, logs, chosen = run.plan, run.slots, dict(given or {})
+    for step in reversed(plan.steps if steps is None else steps):
         scopes = plan.scopes[step.left], plan.scopes[step.right]
         free = tuple(v for v in dict.fromkeys(scopes[0] + scopes[1]) if v not in chosen)
         shape = [plan.sizes[variable] for variable in free]

@@ -1,4 +1,4 @@
-"""Cases made ready to learn from: how often each table cell is used, with gaps filled in.
+"""The E step: the expected counts of each table cell, with the cases' gaps filled in.
 
 Equal cases are held once. A table whose family is known in a case is simply counted. The rest come
 from a plan with an axis over the cases, run backwards.
@@ -9,16 +9,17 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from xlbn.inference.kernels import CASES, aligned, logarithm
-from xlbn.inference.plan import Plan, plan_for, run_in_logs
-from xlbn.inference.simulation import draw_from_logs
-from xlbn.inference.stacks import NOMINAL_CASES, case_sizes, chunks
-from xlbn.inference.sweep import run_sweep, sweep_for
-from xlbn.inference.traceback import trace_back
+from xlbn.inference.batch.vectorised import NOMINAL_CASES, case_sizes, chunks
+from xlbn.inference.elimination.backtracking import backtrack
+from xlbn.inference.elimination.backward_pass import backward_pass_for
+from xlbn.inference.elimination.execute import execute, run_backward
+from xlbn.inference.elimination.kernels import CASES, aligned, logarithm
+from xlbn.inference.elimination.plan import Plan, plan_for
+from xlbn.inference.sampling.simulation import draw_from_logs
 from xlbn.model.cases import Cases, Codes, Flags
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError, XlbnError
 from xlbn.model.evidence import Forced
-from xlbn.model.network import Network
 from xlbn.model.node import Array
 
 _MOST_WORK_PER_CASE = 100_000  # past this, each island of unknown nodes gets its own plan
@@ -37,14 +38,14 @@ def check_cases(cases: Cases) -> None:
             raise InputError(f"Case {row + 1:,}: {error}") from None
 
 
-class Experience:
+class ExpectedCounts:
     """Serves every network of one structure. Weights are given for the distinct cases."""
 
-    def __init__(self, network: Network, cases: Cases) -> None:
+    def __init__(self, graph: FactorGraph, cases: Cases) -> None:
         check_cases(cases)
         for row in np.flatnonzero(cases.rows_with(Forced))[:1]:
             raise InputError(f"Case {row + 1:,} has a forced finding; give what was observed.")
-        self.structure = structure = network.structure
+        self.structure = structure = graph.structure
         first, self.kind = cases.distinct()
         self.cases = cases.take(first)
         sizes = np.array(structure.sizes, np.int32)[:, None]
@@ -52,7 +53,7 @@ class Experience:
         for node, column in self.cases.columns.items():
             self.codes[node] = column.codes
         self.unknown: Flags = self.codes >= sizes
-        self.groups = list(self._groups(network))
+        self.groups = list(self._groups(graph))
         is_counted = np.ones_like(self.unknown)
         for group in self.groups:
             is_counted[np.array(group.tables)[:, None], group.rows] = False
@@ -83,14 +84,17 @@ class Experience:
             derivatives.append(np.divide(counts, table, out=np.zeros(table.shape), where=table > 0))
             logs[rows] += logarithm(table).take(cells)
         for group in self.groups:
-            sweep = sweep_for(group.plan, (), tuple(range(len(group.tables))))
+            backward = backward_pass_for(group.plan, (), tuple(range(len(group.tables))))
             for chunk in chunks(group.plan, len(group.rows)):
                 rows = group.rows[chunk]
                 slots, cuts = group.slots(tables, rows)
-                log_total, outputs = run_sweep(sweep, slots, weights[rows])
-                logs[rows] += log_total
+                run = execute(group.plan, slots, hold=True)
+                outputs = run_backward(run, backward, weights[rows])
+                logs[rows] += run.log_total
                 for at, (node, cut, output) in enumerate(zip(group.tables, cuts, outputs)):
-                    own = aligned(output, sweep.scopes[sweep.outputs[at]], group.plan.scopes[at])
+                    own = aligned(
+                        output, backward.scopes[backward.outputs[at]], group.plan.scopes[at]
+                    )
                     own = np.where(slots[at] > 0, own, 0.0)  # by a zero it may be infinite
                     if cut is not None:
                         own = tally(cut.ravel(), own.ravel(), tables[node].shape)
@@ -107,12 +111,10 @@ class Experience:
                 position[:] = -1
                 position[rows] = np.arange(len(rows))
                 wanted = np.flatnonzero(position[kinds] >= 0)
-                slots = plan.slots(list(map(logarithm, group.slots(tables, rows)[0])), in_logs=True)
-                run_in_logs(plan.steps, plan.scopes, slots)
+                logs = list(map(logarithm, group.slots(tables, rows)[0]))
+                run = execute(plan, logs, in_logs=True, hold=True)
                 given = {CASES: position[kinds[wanted]]}
-                drawn = trace_back(
-                    plan, slots, len(wanted), lambda w: draw_from_logs(w, rng), given
-                )
+                drawn = backtrack(run, len(wanted), lambda w: draw_from_logs(w, rng), given)
                 for node in group.free:
                     states[node, wanted] = drawn[node]
         return states
@@ -124,12 +126,12 @@ class Experience:
             flags[list(self.structure.parents[node])] |= flags[node]
         return flags
 
-    def _groups(self, network: Network) -> Iterator["_Group"]:
+    def _groups(self, graph: FactorGraph) -> Iterator["_Group"]:
         rows = np.flatnonzero(self.unknown.any(axis=0))
         if not len(rows):
             return
         try:
-            whole = _Group(self, network, np.flatnonzero(self.unknown.any(axis=1)).tolist(), rows)
+            whole = _Group(self, graph, np.flatnonzero(self.unknown.any(axis=1)).tolist(), rows)
             if whole.plan.work <= _MOST_WORK_PER_CASE * NOMINAL_CASES:
                 yield whole
                 return
@@ -150,20 +152,22 @@ class Experience:
                     left -= near[node]
                 islands.setdefault(frozenset(island), []).append(row)
         for free, some in islands.items():
-            yield _Group(self, network, sorted(free), np.array(some))
+            yield _Group(self, graph, sorted(free), np.array(some))
 
 
 class _Group:
     """Some cases, and the nodes that are summed out for them."""
 
-    def __init__(self, owner: Experience, network: Network, free: list[int], rows: Codes) -> None:
+    def __init__(
+        self, owner: ExpectedCounts, graph: FactorGraph, free: list[int], rows: Codes
+    ) -> None:
         self.owner, self.free, self.rows = owner, free, rows
-        structure, is_free = network.structure, set(free)
+        structure, is_free = graph.structure, set(free)
         self.tables = sorted({c for node in free for c in (node, *structure.children[node])})
         self._offsets: list[Codes | None] = []
         scopes = []
         for node in self.tables:
-            family, table = structure.families[node], network.tables[node]
+            family, table = structure.families[node], graph.tables[node]
             scope = tuple(member for member in family if member in is_free)
             scopes.append(scope if scope == family else (*scope, CASES))
             corner = tuple(slice(None) if member in is_free else 0 for member in family)
@@ -172,7 +176,7 @@ class _Group:
         columns = owner.cases.columns
         self._weights = {node: columns[node].weights for node in free if node in columns}
         scopes += [(node, CASES) for node in self._weights] or [(CASES,)]
-        self.plan: Plan = plan_for(scopes, case_sizes(network), (CASES,))
+        self.plan: Plan = plan_for(scopes, case_sizes(graph), (CASES,))
 
     def slots(self, tables: Sequence[Array], rows: Codes) -> tuple[list[Array], list[Codes | None]]:
         """The plan's tables for these cases, and the cells that each was cut from."""

@@ -1,32 +1,19 @@
-"""A plan run backwards, which gives the derivative of its total by every table at once.
+"""A plan in reverse mode, which gives the derivative of its total by every table at once.
 
-A table times that derivative is the joint probability of its axes and the evidence.
+A table times that derivative is the joint probability of its axes and the evidence (Darwiche's
+differential approach), so one pass does the work of a junction tree's second sweep.
 """
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
-
-from xlbn.inference.kernels import CASES, logarithm
-from xlbn.inference.ordering import Scope
-from xlbn.inference.plan import (
-    MAX_HELD_CELLS,
-    SAFE_TOTAL,
-    Plan,
-    Step,
-    StepWriter,
-    run,
-    run_in_logs,
-    too_large,
-)
-from xlbn.model.node import Array
+from xlbn.inference.elimination.kernels import CASES
+from xlbn.inference.elimination.ordering import Scope
+from xlbn.inference.elimination.plan import MAX_HELD_CELLS, Plan, Step, StepWriter, too_large
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class BackwardPass:
     plan: Plan
     scopes: tuple[Scope, ...]  # the plan's slots, the seed, then the backward steps
     steps: tuple[Step, ...]
@@ -34,7 +21,9 @@ class Sweep:
 
 
 @lru_cache(maxsize=32)
-def sweep_for(plan: Plan, variables: Scope = (), tables: tuple[int, ...] = ()) -> Sweep:
+def backward_pass_for(
+    plan: Plan, variables: Scope = (), tables: tuple[int, ...] = ()
+) -> BackwardPass:
     """Outputs: the posterior of each variable, then the derivative of log total by each table."""
     writer = StepWriter((*plan.scopes, plan.scopes[plan.result]), plan.sizes)
     scopes = writer.scopes
@@ -61,27 +50,4 @@ def sweep_for(plan: Plan, variables: Scope = (), tables: tuple[int, ...] = ()) -
     outputs += [derivative[slot] for slot in tables]
     if sum(writer.counts) > MAX_HELD_CELLS:
         raise too_large()
-    return Sweep(plan, tuple(scopes), tuple(writer.steps), tuple(outputs))
-
-
-def run_sweep(
-    sweep: Sweep, tables: Sequence[Array], seed: Array | float = 1.0
-) -> tuple[Array, list[Array]]:
-    """The log total and the outputs, times `seed`. A total of zero adds nothing to them."""
-    plan = sweep.plan
-    spare = [None] * len(sweep.steps)
-    slots = plan.slots(tables)
-    run(plan.steps, slots)
-    total = slots[plan.result]
-    if total.min() > SAFE_TOTAL:
-        slots += [seed / total, *spare]
-        run(sweep.steps, slots)
-        return np.log(total), [slots[slot] for slot in sweep.outputs]
-    slots = plan.slots([logarithm(table) for table in tables], in_logs=True)
-    run_in_logs(plan.steps, plan.scopes, slots)
-    log_total = slots[plan.result]
-    slots += [logarithm(np.asarray(seed)) - np.where(log_total > -math.inf, log_total, math.inf)]
-    slots += spare
-    run_in_logs(sweep.steps, sweep.scopes, slots)
-    with np.errstate(over="ignore"):
-        return log_total, [np.exp(slots[slot]) for slot in sweep.outputs]
+    return BackwardPass(plan, tuple(scopes), tuple(writer.steps), tuple(outputs))

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from xlbn.inference.ordering import Scope, Sizes
+from xlbn.inference.elimination.ordering import Scope, Sizes
 from xlbn.model.node import Array
 
 Kernel = Callable[[Array, Array], Array]
@@ -19,8 +19,6 @@ CASES = -1
 _SMALL = 400  # cells in a product; up to here the cost of a call outweighs the arithmetic
 _LETTERS = string.ascii_letters
 _SAFE_LOG_RANGE = 300.0
-# On small tables, the Python around einsum takes a third of its time.
-bare_einsum = getattr(getattr(np, "_core").multiarray, "c_einsum", np.einsum)  # noqa: B009
 
 
 def kernel_for(
@@ -51,7 +49,7 @@ def kernel_for(
     scope = tuple(sorted(kept, reverse=True))
     spell = letters.__getitem__
     spec = f"{''.join(map(spell, left))},{''.join(map(spell, right))}->{''.join(map(spell, scope))}"
-    return partial(bare_einsum, spec), scope
+    return partial(np.einsum, spec), scope
 
 
 def _dot_swapped(vector: Array, table: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Posteriors for many cases at once."""

@@ -1,0 +1,1 @@
+"""Variable elimination: a plan is made from shapes alone, and one function executes it."""

@@ -1,0 +1,1 @@
+"""Answers that are drawn at random. The same seed gives the same result."""

@@ -1,0 +1,105 @@
+"""A network compiled for inference: unrolled over its periods, with a factor for each variable."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+from xlbn.model.errors import InputError
+from xlbn.model.labels import label_key, label_text, remedy_for, shortened
+from xlbn.model.network import Network
+from xlbn.model.node import Array, Node
+from xlbn.model.periods import latest_mentioned, split_period
+from xlbn.model.structure import structure_of
+from xlbn.model.timeline import Origin, base_key
+
+_Derived = TypeVar("_Derived")
+_MOST_HORIZONS = 8
+
+
+class FactorGraph:
+    """Variables are numbered: first `nodes`, then the auxiliary variables of some kinds.
+
+    No number counts through `network.nodes`: `origins` leads to those themselves.
+    """
+
+    def __init__(self, network: Network, last_period: int = 0) -> None:
+        self.network, self.timeline = network, network.timeline
+        self.last_period = max(last_period, self.timeline.first + 1) if self.timeline else 0
+        pairs = (
+            list(self.timeline.unrolled(self.last_period))
+            if self.timeline
+            else [(node, Origin(node)) for node in network.nodes]
+        )
+        self.nodes: tuple[Node, ...] = tuple(node for node, _ in pairs)
+        self.origins = tuple(origin for _, origin in pairs)
+        self.names = tuple(node.name for node in self.nodes)
+        # By key and, to spare most look-ups the key, as spelt.
+        self.positions = {label_key(name): at for at, name in enumerate(self.names)}
+        self.positions |= {name: at for at, name in enumerate(self.names)}
+        self.owners = list(range(len(pairs)))  # for each variable, its node
+        self.variables: list[tuple[int, ...]] = []  # for each node, one for each of its links
+        factors: dict[int, tuple[tuple[int, ...], Array]] = {}
+        for at, node in enumerate(self.nodes):
+            parents = list(map(self.position, node.parents))
+            links = node.factors([self.nodes[parent].states for parent in parents])
+            own = (*range(len(self.owners), len(self.owners) + len(links) - 1), at)
+            self.owners += [at] * (len(links) - 1)
+            self.variables.append(own)
+            for variable, (given, table) in zip(own, links):
+                factors[variable] = tuple(map([*parents, *own].__getitem__, given)), table
+        givens, tables = zip(*map(factors.__getitem__, range(len(factors))))
+        self.tables: tuple[Array, ...] = tables
+        self.structure = structure_of(tuple(table.shape[-1] for table in tables), givens)
+        self._horizons: dict[int, FactorGraph] = {}
+        self._derived: dict[object, Any] = {}
+
+    def __getitem__(self, name: object) -> Node:
+        return self.nodes[self.position(name)]
+
+    def position(self, name: object) -> int:
+        position = self.positions.get(label_key(name))
+        if position is None:
+            text = label_text(name)
+            remedy = remedy_for(text, self.names)
+            if self.timeline and self.is_repeated(text):
+                first = self.timeline.first
+                remedy = (
+                    f"give it a period from {first} on, as in {split_period(text)[0]}[{first}]."
+                )
+            raise InputError(f"'{shortened(text)}' is not a node; {remedy}")
+        return position
+
+    def is_repeated(self, name: str) -> bool:
+        """Whether this node, in whichever period it is named, has a state in each."""
+        return self.timeline is not None and base_key(name) in self.timeline.usual
+
+    @cached_property
+    def with_zeros(self) -> frozenset[int]:
+        """The tables that hold a zero: no other can make evidence impossible."""
+        return frozenset(i for i, table in enumerate(self.tables) if not table.all())
+
+    def through(self, period: int) -> "FactorGraph":
+        """The same model, with nodes up to this period."""
+        if self.timeline is None or period <= self.last_period:
+            return self
+        if period not in self._horizons:
+            if len(self._horizons) >= _MOST_HORIZONS:
+                del self._horizons[next(iter(self._horizons))]
+            self._horizons[period] = FactorGraph(self.network, period)
+        return self._horizons[period]
+
+    def covering(self, texts: Iterable[object]) -> "FactorGraph":
+        """The same model, with nodes up to the latest period that any of these texts names."""
+        return self.through(latest_mentioned(texts)) if self.timeline else self
+
+
+def per_graph(derive: Callable[[FactorGraph], _Derived]) -> Callable[[FactorGraph], _Derived]:
+    """A cache that only the decorated function reaches, and that lives as long as the graph."""
+
+    @wraps(derive)
+    def cached(graph: FactorGraph) -> _Derived:
+        if derive not in graph._derived:
+            graph._derived[derive] = derive(graph)
+        return cast("_Derived", graph._derived[derive])
+
+    return cached

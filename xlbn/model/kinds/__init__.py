@@ -1,0 +1,7 @@
+"""The kinds of node, a module for each."""
+
+from xlbn.model.kinds.noisy_max import NoisyMaxNode
+from xlbn.model.kinds.tabular import TabularNode
+from xlbn.model.node import Node
+
+KINDS: dict[str, type[Node]] = {kind.kind: kind for kind in (TabularNode, NoisyMaxNode)}

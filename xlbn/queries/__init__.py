@@ -1,0 +1,1 @@
+"""Each question, checked and answered once. Python, the sheet and the commands only convert."""
