@@ -56,6 +56,11 @@ def in_pieces(text: str) -> list[str]:
     return pieces + [""] * (-len(pieces) % _PIECES_PER_STEP)
 
 
+def stated_length(text: str) -> int:
+    """Of the whole text that starts so."""
+    return head.end() + int(head[3]) if (head := _HEAD.match(text)) else 0
+
+
 def decode(text: str) -> Network:
     version = _VERSION.match(text)
     if version and int(version[1]) > FORMAT_VERSION:
@@ -64,7 +69,7 @@ def decode(text: str) -> Network:
             "or recalculate the BN_MODEL cell."
         )
     head = _HEAD.match(text)
-    if head and len(text) - head.end() < int(head[3]):
+    if len(text) < stated_length(text):
         raise InputError(
             "The model text is incomplete; a large model spills down in pieces, so pass them all, "
             "as in A1#."

@@ -1,14 +1,16 @@
 """Comparing fresh values with the ones that a spreadsheet saved."""
 
 import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from xlbn.model.cells import Cell
 from xlbn.model.errors import XlbnError
 from xlbn.model.fingerprint import same_model
 from xlbn.model.labels import shortened
-from xlbn.model.text import decode, is_model_text
-from xlbn.workbook.book import Address
+from xlbn.model.text import decode, is_model_text, stated_length
+from xlbn.workbook.book import Address, Book
 from xlbn.workbook.patch import storable
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-9, 1e-12
@@ -34,15 +36,25 @@ def shown(value: Cell) -> str:
 def agree(fresh: Cell, saved: Cell) -> bool:
     if isinstance(fresh, bool | float) and isinstance(saved, bool | float):  # Calc saves TRUE as 1
         return math.isclose(fresh, saved, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
-    if is_model_text(fresh) and is_model_text(saved):
-        # The head holds the fingerprint. The packed bytes differ between builds of zlib.
-        is_equal = str(fresh).split(",")[2:3] == str(saved).split(",")[2:3]
-        return is_equal or _differ_by_rounding(str(fresh), str(saved))
     return storable(fresh) == storable(saved) or (fresh in ("", None) and saved in ("", None))
 
 
-def _differ_by_rounding(fresh: str, saved: str) -> bool:
-    try:
-        return same_model(decode(fresh), decode(saved))
-    except XlbnError:  # the first piece of a long text
-        return False
+def differing(values: Mapping[Address, Cell], book: Book) -> set[Address]:
+    cells = {cell for cell, value in values.items() if not agree(value, book.value(cell))}
+    for top in [cell for cell in cells if is_model_text(values[cell])]:
+        # One model has many texts: by format version, build of zlib, and rounding.
+        fresh, saved = _pieces(values.get, top), _pieces(book.value, top)
+        with suppress(XlbnError):
+            if same_model(decode("".join(fresh.values())), decode("".join(saved.values()))):
+                cells -= {*fresh, *saved}
+    return cells
+
+
+def _pieces(value_at: Callable[[Address], Cell], top: Address) -> dict[Address, str]:
+    """The cells from `top` down that a model text takes."""
+    pieces = {top: str(value_at(top))}
+    missing = stated_length(pieces[top]) - len(pieces[top])
+    while missing > 0 and (piece := value_at(top := top._replace(row=top.row + 1))):
+        pieces[top] = str(piece)
+        missing -= len(pieces[top])
+    return pieces

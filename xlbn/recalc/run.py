@@ -14,7 +14,7 @@ from xlbn.recalc.audit import Audit
 from xlbn.recalc.calculator import Calculator
 from xlbn.recalc.dependents import unfollowed
 from xlbn.recalc.inputs import cell_named, input_cell
-from xlbn.recalc.reconcile import Difference, agree
+from xlbn.recalc.reconcile import Difference, differing
 from xlbn.recalc.saved_values import DISAGREES, disagreements
 from xlbn.recalc.typed_values import InputCell
 from xlbn.recalc.unlisted_states import model_at, unlisted_states
@@ -45,8 +45,7 @@ class Recalculation:
     @property
     def differences(self) -> list[Difference]:
         """Where the fresh values are not the ones that the workbook had saved."""
-        repeatable = (cell for cell in self.values if cell not in self.unrepeatable)
-        cells = [c for c in repeatable if not agree(self.values[c], self.book.value(c))]
+        cells = differing(self.values, self.book).difference(self.unrepeatable)
         ordered = in_book_order(self.book, cells)
         return [Difference(cell, self.book.value(cell), self.values[cell]) for cell in ordered]
 

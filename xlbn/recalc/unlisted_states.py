@@ -8,9 +8,9 @@ import re
 from collections.abc import Mapping
 from itertools import count, takewhile
 
-from xlbn.functions.arguments import graph_of_text
 from xlbn.model import text as model_text
 from xlbn.model.cells import Cell
+from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import Problem, XlbnError
 from xlbn.model.labels import label_key, listed
 from xlbn.model.network import Network
@@ -25,7 +25,7 @@ def model_at(values: Mapping[Address, Cell], top: Address) -> Network | None:
     """The model whose text runs down a column from this cell."""
     cells = (values.get(top._replace(row=row)) for row in count(top.row))
     text = "".join(map(str, takewhile(lambda cell: isinstance(cell, str), cells)))
-    return graph_of_text(text) if model_text.is_model_text(text) else None
+    return model_text.decode(text) if model_text.is_model_text(text) else None
 
 
 def unlisted_states(book: Book, values: Mapping[Address, Cell]) -> list[Problem]:
@@ -48,7 +48,7 @@ def unlisted_states(book: Book, values: Mapping[Address, Cell]) -> list[Problem]
     shown = {(key(first, _NODE_COLUMN), key(row, _STATE_COLUMN)) for row, first in nodes.items()}
     missing = [
         f"{node.name}={state}"
-        for node in graph.nodes
+        for node in FactorGraph(network).nodes
         for state in node.states
         if (label_key(node.name), label_key(state)) not in shown
     ]
