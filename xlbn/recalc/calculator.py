@@ -18,7 +18,7 @@ from xlbn.recalc.loading import WORKINGS, formula_xml, package
 from xlbn.recalc.references import cells_in
 from xlbn.recalc.sites import NAMES, Run, Sites
 from xlbn.recalc.syntax import RefusalError, text_of
-from xlbn.recalc.translate import Cells, Template, whole_sheet
+from xlbn.recalc.translate import Cells, Template
 from xlbn.workbook.book import LAST_COLUMN, Address, Area, Kind
 
 CYCLE_REASON = "is part of a cycle"
@@ -260,10 +260,13 @@ class Calculator:
         live, speller, loaded = self._live, self._sites.speller, []
         has_anchors = any("ANCHORARRAY" in run.template.functions for run in self._runs)
         spilling = {r.area.sheet for r in self._runs if r.template.kind is Kind.DYNAMIC_ARRAY}
-        areas = [area for area in self._areas if area.sheet not in spilling]
-        filled = AreaIndex([*areas, *map(whole_sheet, spilling)])
+        filled = AreaIndex(self._areas)
+
+        def may_be_filled(area: Area) -> bool:
+            return area.sheet in spilling or bool(filled.meeting(area))
+
         short = {
-            template: shortening.shortened(template.tree, filled, speller.name_for)
+            template: shortening.shortened(template.tree, may_be_filled, speller.name_for)
             for template, cells in Counter(self.templates.values()).items()
             if cells >= shortening.MANY_CELLS and template.kind is not Kind.DATA_TABLE
         }

@@ -9,7 +9,7 @@ from xlbn.recalc.audit import Audit
 from xlbn.recalc.references import cells_in, split_sheet, table_part
 from xlbn.recalc.syntax import RefusalError, tokens_of
 from xlbn.recalc.translate import whole_sheet
-from xlbn.workbook.book import Address, Area, Kind
+from xlbn.workbook.book import LAST_COLUMN, Address, Area, Kind
 
 _TALL = 64
 
@@ -35,13 +35,15 @@ def downstream(
     for cell in among if waiting else ():
         for area in _areas_read(audit, cell):
             readers[area].append(cell)
-    on_line: dict[Address, list[Area]] = defaultdict(list)  # tall areas by column, others by row
+    # Tall areas by column, or by sheet if they have every column, and others by row.
+    on_line: dict[Address, list[Area]] = defaultdict(list)
     for area in readers:
-        for line in _lines(area)[area.shape[0] > _TALL]:
+        is_tall, is_wide = area.shape[0] > _TALL, area.shape[1] == LAST_COLUMN
+        for line in [Address(area.sheet, 0, 0)] if is_tall and is_wide else _lines(area)[is_tall]:
             on_line[line].append(area)
     while waiting:
         area = waiting.pop()
-        for line in chain(*_lines(area)):
+        for line in chain([Address(area.sheet, 0, 0)], *_lines(area)):
             on_line[line] = [read for read in on_line[line] if read in readers]
             for read in filter(area.meets, on_line[line]):
                 new = set(readers.pop(read)) - found

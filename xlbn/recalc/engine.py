@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -77,9 +77,9 @@ _LOOPS = {
 }
 _BULK = "".join(
     [
-        '(module (import "" "memory" (memory 0))',
+        '(module (import "formulon" "memory" (memory 0))',
         *(
-            f'(import "" "{name}" (func ${name} (param i32 i32 i32 i32 '
+            f'(import "formulon" "fm_workbook_{name}" (func ${name} (param i32 i32 i32 i32 '
             f"{'f64' if 'f64' in given else 'i32' * bool(given)}) (result i32)))"
             for name, given in _CALLS.items()
         ),
@@ -150,11 +150,12 @@ class Engine:
         linker.define_wasi()
         grown = wasmtime.FuncType([wasmtime.ValType.i32()], [])
         linker.define_func("env", "emscripten_notify_memory_growth", grown, lambda _: None)
-        self._exports: Any = linker.instantiate(store, module).exports(store)
-        self._memory: Any = self._exports["memory"]
-        imports = [self._memory, *(self._exports[f"fm_workbook_{name}"] for name in _CALLS)]
-        self._bulk: Any = wasmtime.Instance(store, bulk, imports).exports(store)
-        self._run(self._exports["_initialize"])
+        # Looked up by name, as listing its hundreds of exports takes 10 ms.
+        linker.define_instance(store, "formulon", linker.instantiate(store, module))
+        self._export: Any = cache(partial(linker.get, store, "formulon"))
+        self._memory = self._export("memory")
+        self._bulk: Any = linker.instantiate(store, bulk).exports(store)
+        self._run(self._export("_initialize"))
         self._buffer = self._room = 0
         if package:
             at = self._lend(bytes(8) + package)
@@ -216,9 +217,9 @@ class Engine:
     def _lend(self, data: bytes | bytearray, spare: int = 0) -> int:
         """Where the data lies in the engine's memory, until the next is lent."""
         if len(data) + spare > self._room:
-            self._run(self._exports["free"], self._buffer)
+            self._run(self._export("free"), self._buffer)
             self._room = len(data) + spare
-            self._buffer = self._run(self._exports["malloc"], self._room) % 2**32
+            self._buffer = self._run(self._export("malloc"), self._room) % 2**32
             if not self._buffer:
                 raise _failed()
         self._memory.write(self._store, data, self._buffer)
@@ -235,7 +236,7 @@ class Engine:
         with _ONE_AT_A_TIME, ThreadPoolExecutor(1) as thread:
             self._store.set_epoch_deadline(1)
             try:
-                work = thread.submit(self._run, self._exports[f"fm_workbook_{name}"], *arguments)
+                work = thread.submit(self._run, self._export(f"fm_workbook_{name}"), *arguments)
                 while not work.done():
                     with suppress(TimeoutError):
                         work.exception(0.1)  # on Windows, no signal ends an endless wait
@@ -271,5 +272,5 @@ def has_function(name: str) -> bool:
     with _ONE_AT_A_TIME:
         engine = _catalogue()
         at = engine._lend(bytes(24) + name.encode(errors="replace") + b"\0")
-        is_known = not engine._run(engine._exports["fm_function_metadata"], at + 24, at)
+        is_known = not engine._run(engine._export("fm_function_metadata"), at + 24, at)
         return is_known and engine._bytes(at + 12, at + 16) == bytes(4)

@@ -6,11 +6,10 @@ It takes 1 µs for each cell of a range, unless the range has more than 1,024.
 
 from collections.abc import Callable
 
-from xlbn.recalc.graph import AreaIndex
 from xlbn.recalc.references import written
 from xlbn.recalc.syntax import Tree, text_of
 from xlbn.recalc.translate import Cells
-from xlbn.workbook.book import LAST_ROW
+from xlbn.workbook.book import LAST_ROW, Area
 
 MANY_CELLS = 10
 _SMALL_RANGE, _LISTED_RANGE = 40, 1024
@@ -20,8 +19,10 @@ _OF_VALUES |= {"DAY", "MONTH", "YEAR", "YEARFRAC", "IF", "IFERROR", "LET"}
 _TABLE_AT = {"VLOOKUP": 1, "HLOOKUP": 1, "MATCH": 1}
 
 
-def shortened(tree: Tree, filled: AreaIndex, name_for: Callable[[str], str]) -> Tree:
-    """`filled` is what formulas may fill, and `name_for` defines a name for a formula."""
+def shortened(
+    tree: Tree, may_be_filled: Callable[[Area], bool], name_for: Callable[[str], str]
+) -> Tree:
+    """`may_be_filled` tells where results may lie, and `name_for` defines a name for a formula."""
 
     def short(tree: Tree, is_outermost: bool) -> Tree:
         if tree.kind not in ("call", "infix", "prefix"):
@@ -31,7 +32,7 @@ def shortened(tree: Tree, filled: AreaIndex, name_for: Callable[[str], str]) -> 
             return _as_lambda(tree, name_for)
         parts = [short(part, is_outermost and tree.text in ("+", "-")) for part in tree.parts]
         if (at := _TABLE_AT.get(tree.text, len(parts))) < len(parts):
-            if text := _within_larger_range(parts[at], filled):
+            if text := _within_larger_range(parts[at], may_be_filled):
                 parts[at] = Tree("operand", name_for(text))
         return Tree(tree.kind, tree.text, tuple(parts))
 
@@ -63,7 +64,7 @@ def _as_lambda(tree: Tree, name_for: Callable[[str], str]) -> Tree:
     return Tree("call", name_for(f"LAMBDA({','.join(given.values())},{body})"), tuple(given))
 
 
-def _within_larger_range(tree: Tree, filled: AreaIndex) -> str | None:
+def _within_larger_range(tree: Tree, may_be_filled: Callable[[Area], bool]) -> str | None:
     """The engine then waits for the cells below too, so no formula may fill those."""
     if not isinstance(tree, Cells) or tree.kind != "cells" or any(tree.reference.moves):
         return None
@@ -72,7 +73,7 @@ def _within_larger_range(tree: Tree, filled: AreaIndex) -> str | None:
     below = area._replace(top=area.bottom + 1, bottom=area.top + _LISTED_RANGE // columns)
     if not _SMALL_RANGE < rows * columns <= _LISTED_RANGE or below.bottom > LAST_ROW:
         return None
-    if filled.meeting(below):
+    if may_be_filled(below):
         return None
     first = area._replace(bottom=area.top, right=area.left)
     return f"{written(first)}:INDEX({written(below._replace(top=area.top))},{rows},{columns})"
