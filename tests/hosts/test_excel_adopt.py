@@ -5,6 +5,7 @@ The model does not call VBA from cells, so these tests watch what is entered aga
 
 import dataclasses
 import re
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
@@ -19,6 +20,7 @@ from pyopenvba.interpreter._objects import MemberSpec
 
 from tests.support.vba import members
 from xlbn.hosts.excel import vba
+from xlbn.model.cells import column_letters
 
 TEMPLATES = sorted((Path(__file__).parents[2] / "templates").glob("*.xlsx"))
 AUTOMATIC, MANUAL = -4105, -4135
@@ -129,6 +131,19 @@ class Opened:
         return mock.patch.dict(kind._vba_members, {name: watched})
 
 
+def drop_middle_copies(book):
+    """Of each filled-down formula the first two and the last stay, as the interpreter is slow."""
+    copies = defaultdict(list)
+    for sheet in book.sheets_:
+        for at, cell in sorted(sheet.cells_.items()):
+            if "BN_" in cell.formula and at not in sheet.spills and at not in sheet.array_formulas:
+                copies[sheet.name, at[1], re.sub(r"\d+", "", cell.formula)].append((sheet, at))
+    dropped = [copy for column in copies.values() for copy in column[2:-1]]
+    for sheet, at in dropped:
+        del sheet.cells_[at]
+    return {f"{sheet.name}!{column_letters(column)}{row}" for sheet, (row, column) in dropped}
+
+
 def calls_in(path):
     """By another reader."""
     return sorted(
@@ -148,6 +163,7 @@ def calls_in(path):
 def test_each_formula_of_a_template_is_entered_once_and_unchanged(path, has_formula2):
     opened = Opened(path)
     opened.app.vba_set("Calculation", MANUAL)  # the model is slow to calculate
+    dropped = drop_middle_copies(opened.book)
     if not has_formula2:  # such an Excel reads a spill as a legacy array
         for sheet in opened.book.sheets_:
             for at, spill in sheet.spills.items():
@@ -156,7 +172,7 @@ def test_each_formula_of_a_template_is_entered_once_and_unchanged(path, has_form
             for cell in sheet.cells_.values():
                 cell.spilled_from = None
     before = opened.formulas()
-    assert opened.adopt(has_formula2) == calls_in(path) != []
+    assert opened.adopt(has_formula2) == [c for c in calls_in(path) if c not in dropped] != []
     assert opened.formulas() == before
     assert opened.book.saved and not opened.excel.dialogs
     assert opened.app.calculation == MANUAL

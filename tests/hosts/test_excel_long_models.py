@@ -20,9 +20,9 @@ def chances(size, seed=0):
     return np.random.default_rng(seed).dirichlet([1] * size)
 
 
-def network(table, order=slice(None)):
-    states = np.array([f"s{i}" for i in range(len(table))])
-    return xlbn.Network([xlbn.Node("A", states[order].tolist(), [], table[order])])
+def network(table, *others):
+    states = [f"s{i}" for i in range(len(table))]
+    return xlbn.Network([xlbn.Node("A", states, [], table), *others])
 
 
 def column(cells):
@@ -66,12 +66,14 @@ def test_models_with_one_fingerprint_are_told_apart(addin, size):
     table[-1] = 1 - table[:-1].sum()
     nudged = table.copy()
     nudged[:2] += 1e-17, -1e-17
-    models = network(table), network(table, slice(None, None, -1)), network(nudged)
+    coin = xlbn.Node("B", ["heads", "tails"], [], [0.25, 0.75])  # a short result is quick in VBA
+    turned = xlbn.Node("B", ["tails", "heads"], [], [0.75, 0.25])
+    models = network(table, coin), network(table, turned), network(nudged, coin)
     assert len(set(map(fingerprint, models))) == 1
     plain, backwards, close = map(argument, models)
     for _ in range(2):
-        assert addin.rows_of(addin.call("BN_STATES", [plain]))[0][1] == "s0"
-        assert addin.rows_of(addin.call("BN_STATES", [backwards]))[0][1] == f"s{size - 1}"
+        assert addin.rows_of(addin.call("BN_QUERY", [plain, "B"]))[0][-1] == 0.25
+        assert addin.rows_of(addin.call("BN_QUERY", [backwards, "B"]))[0][-1] == 0.75
         change = first_chance(addin, close) - first_chance(addin, plain)
         assert change == pytest.approx(1e-17, rel=0.2, abs=0)
     assert texts_sent(addin) == 3
