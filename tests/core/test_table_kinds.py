@@ -63,11 +63,11 @@ class Lookup(TableReader):
         return cells[0][-1] == "Outcome"
 
     def read(self, names):
-        headings, *lines = self.body.cells
-        self.parents, self.states = headings[:-1], ["pass", "fail"]
-        self.columns.parents = list(range(len(self.parents)))
-        for at, (*labels, outcome) in enumerate(lines, 1):
-            self.rows.append(Row(at, labels, [float(outcome == s) for s in self.states]))
+        self.states = ["pass", "fail"]
+        self.columns.parents = list(range(len(self.body.columns) - 1))
+        self.read_parents(self.body.cells[0])
+        for row in self.read_rows():
+            row.probabilities = [float(self.body.cells[row.at][-1] == s) for s in self.states]
 
     def node(self, parents, room):
         if (links := linked(self, parents, room)) is None:

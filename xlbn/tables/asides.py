@@ -5,6 +5,7 @@ Each way to take them is tried against the row totals. One that totals a row mus
 
 import math
 from bisect import insort
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -46,8 +47,8 @@ class _Trial:
 
 class _Table:
     def __init__(self, name: str, body: Block, plain: list[int], doubtful: list[int]) -> None:
-        self.name, self.body, self.plain, self.doubtful = name, body, plain, doubtful
-        self.keys = body.keys
+        self.name, self.body, self.keys = name, body, body.keys
+        self.plain, self.doubtful = plain, doubtful
         self.numbers = {column: body.numbers(column) for column in (*plain, *doubtful)}
         self.is_one_column = len(plain) == 1 and bool(opposite(state_in(body.cells[0][plain[0]])))
 
@@ -57,7 +58,6 @@ class _Table:
         whole = [own if len(own) == len(row) else [] for own, row in zip(whole, rows)]
         unit = unit_of([row for row in whole if row])
         sums = [sum(row) if row else None for row in whole]
-        gaps: list[float | None]
         if self.is_one_column and not extra:  # a state that is typed beats one that is implied
             gaps = [_NOISE if row and row[0] <= 1 else None for row in whole]
         else:
@@ -102,6 +102,11 @@ class _Table:
         return f"head it {self.name}={text_of(self.body.cells[0][column]) or 'its state'}"
 
 
+def rows_that_total(columns: Sequence[Numbers]) -> int:
+    totals = (sum(number or 0.0 for number in row) for row in zip(*columns))
+    return sum(abs(total - 1) < 0.0011 or abs(total - 100) < 0.11 for total in totals)
+
+
 def settle_asides(draft: Draft) -> None:
     """Put each column that is no parent's among the states, the notes or the checks."""
     name, body, columns = draft.table.name or "the node", draft.body, draft.columns
@@ -127,7 +132,6 @@ def settle_asides(draft: Draft) -> None:
         return 0, round(sum(filter(None, trial.gaps)), 12), out_of_place
 
     best = min(trials, key=rank, default=None)
-    columns.problems += _misfits(table, best) if best else []
     for column in doubtful:
         key = table.keys[column]
         if best and column in best.extra:
@@ -141,32 +145,28 @@ def settle_asides(draft: Draft) -> None:
 
 def _totals(table: _Table, trial: _Trial, column: int) -> bool:
     pairs = [pair for pair in zip(table.numbers[column], trial.sums) if pair[0] is not None]
-    return 2 * len(pairs) > len(trial.sums) and all(
-        math.isclose(n or 0, s or 0, rel_tol=1e-6) for n, s in pairs
+    agree = all(math.isclose(number or 0, total or 0, rel_tol=1e-6) for number, total in pairs)
+    return agree and 2 * len(pairs) > len(trial.sums)
+
+
+def _misfits(table: _Table, trial: _Trial, column: int) -> list[Problem]:
+    """One problem for the column. A row that is wrong by itself is reported as such."""
+    rows = [r for r, c in trial.misfits if c == column and trial.gaps[r] is not None]
+    if not rows:
+        return []
+    body, number, total = table.body, table.numbers[column][rows[0]], trial.sums[rows[0]] or 0.0
+    cell = body.cells[rows[0] + 1][column]
+    shown = "empty" if is_blank(cell) else f"'{shortened(text_of(cell) or str(cell))}'"
+    as_state = "it needs a probability"
+    if number is not None:
+        shown, as_state = f"{number:.10g}", f"the {body.line} adds up to {total + number:.10g}"
+    more = f" {len(rows) - 1:,} more of its cells are like this." if rows[1:] else ""
+    message = (
+        f"{table.heading(column)} of {table.name} is {shown}. As a check on the {body.line}, it "
+        f"should be {total:.10g}; as a state, {as_state}. Make it sum every state, or fix the "
+        f"{body.line}.{more}"
     )
-
-
-def _misfits(table: _Table, trial: _Trial) -> list[Problem]:
-    """One problem for each column. A row that is wrong by itself is reported as such."""
-    problems, body = [], table.body
-    for column in table.doubtful:
-        rows = [r for r, c in trial.misfits if c == column and trial.gaps[r] is not None]
-        if not rows:
-            continue
-        number, total = table.numbers[column][rows[0]], trial.sums[rows[0]] or 0.0
-        cell = body.cells[rows[0] + 1][column]
-        shown = "empty" if is_blank(cell) else f"'{shortened(text_of(cell) or str(cell))}'"
-        as_state = "it needs a probability"
-        if number is not None:
-            shown, as_state = f"{number:.10g}", f"the {body.line} adds up to {total + number:.10g}"
-        more = f" {len(rows) - 1:,} more of its cells are like this." if rows[1:] else ""
-        message = (
-            f"{table.heading(column)} of {table.name} is {shown}. As a check on the {body.line}, "
-            f"it should be {total:.10g}; as a state, {as_state}. Make it sum every state, or "
-            f"fix the {body.line}.{more}"
-        )
-        problems.append(Problem(body.place(rows[0] + 1, column), message))
-    return problems
+    return [Problem(body.place(rows[0] + 1, column), message)]
 
 
 def _doubts_as_state(table: _Table, trial: _Trial, column: int) -> list[Problem]:
@@ -192,7 +192,7 @@ def _doubts_as_state(table: _Table, trial: _Trial, column: int) -> list[Problem]
 def _doubts_as_aside(table: _Table, trial: _Trial, column: int) -> list[Problem]:
     key, numbers, body = table.keys[column], table.numbers[column], table.body
     if trial.faulty_rows or key in SUM_HEADINGS:
-        return []
+        return _misfits(table, trial, column)
     both = f"{table.heading(column)} could be a state of {table.name}"
     for row, (number, total, gap) in enumerate(zip(numbers, trial.sums, trial.gaps)):
         if not gap or gap < 1e-12 or total is None:

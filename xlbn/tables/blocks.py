@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from xlbn.model.cells import Cell, CellError, Grid, address, is_blank, number_in, transposed
@@ -73,12 +73,9 @@ class Block:
 
     def part(self, rows: Sequence[int], columns: Sequence[int] | None = None) -> "Block":
         columns = range(len(self.columns)) if columns is None else columns
-        return replace(
-            self,
-            cells=[[self.cells[row][column] for column in columns] for row in rows],
-            rows=[self.rows[row] for row in rows],
-            columns=[self.columns[column] for column in columns],
-        )
+        cells = [[self.cells[row][column] for column in columns] for row in rows]
+        down, across = [self.rows[r] for r in rows], [self.columns[c] for c in columns]
+        return replace(self, cells=cells, rows=down, columns=across)
 
     @property
     def keys(self) -> list[str]:
@@ -143,19 +140,12 @@ def filled(cells: Iterable[Cell]) -> list[Cell]:
 
 def filled_down(cells: Sequence[Cell]) -> list[Cell]:
     """An empty label repeats the one above it, as merged cells do."""
-    result: list[Cell] = []
-    for cell in cells:
-        result.append(result[-1] if result and is_blank(cell) else cell)
-    return result
+    labels: Iterable[Cell] = accumulate(cells, lambda above, own: above if is_blank(own) else own)
+    return list(labels)
 
 
 def has_number(cells: Sequence[Cell]) -> bool:
     return any(number_in(cell) is not None for cell in cells)
-
-
-def rows_that_total(columns: Sequence[Numbers]) -> int:
-    totals = (sum(number or 0.0 for number in row) for row in zip(*columns))
-    return sum(abs(total - 1) < 0.0011 or abs(total - 100) < 0.11 for total in totals)
 
 
 def is_meant_as_number(cell: Cell) -> bool:
@@ -168,14 +158,14 @@ def is_meant_as_number(cell: Cell) -> bool:
 def blocks_in(region: Region) -> Iterator[Block]:
     grid = region.grid
 
-    def block(box: _Box, rows: Sequence[int], above: Block | None = None) -> Block:
+    def block(box: _Box, rows: Iterable[int], above: Block | None = None) -> Block:
+        lines = {region.top + row: line for row in rows if filled(line := box.line(grid, row))}
         columns = range(region.left + box.left, region.left + box.right + 1)
-        cells = [box.line(grid, row) for row in rows]
-        return Block(region, cells, [region.top + row for row in rows], columns, line_above=above)
+        return Block(region, list(lines.values()), list(lines), columns, line_above=above)
 
     for box in _with_gaps_closed(grid, _touching_cells(grid)):
-        rows = [row for row in range(box.top, box.bottom + 1) if filled(box.line(grid, row))]
-        yield block(box, rows, block(box.above, [box.above.bottom]) if box.above else None)
+        above = block(box.above, [box.above.bottom]) if box.above else None
+        yield block(box, range(box.top, box.bottom + 1), above)
 
 
 def _touching_cells(grid: Grid) -> list[_Box]:
@@ -208,8 +198,7 @@ def _with_gaps_closed(grid: Grid, boxes: list[_Box]) -> list[_Box]:
     for box in boxes:
         over = [lowest[column] for column in range(box.left, box.right + 1) if column in lowest]
         above = max(over, key=lambda other: other.bottom, default=None)
-        first = box.line(grid, box.top)
-        if above and len(filled(first)) > 1 and _continues(grid, above, box):
+        if above and len(filled(box.line(grid, box.top))) > 1 and _continues(grid, above, box):
             above.take(box)
             box = above
         else:
@@ -227,14 +216,10 @@ def _continues(grid: Grid, above: _Box, box: _Box) -> bool:
         return has_number(first) and (
             conditional_in(grid[above.bottom][box.left]) is not None or len(filled(first)) > 2
         )
-    if has_number(first):
-        return True
     # A slip counts only where the row above has a number: a title may have a date beside it.
-    over = grid[above.bottom][box.left : box.right + 1]
-    is_title = box.bottom > box.top and not any(
-        map(is_meant_as_number, box.line(grid, box.top + 1))
-    )
-    return not is_title and any(
-        is_meant_as_number(cell) and number_in(upper) is not None
-        for cell, upper in zip(first[1:], over[1:])
+    pairs = zip(first[1:], box.line(grid, above.bottom)[1:])
+    has_slip = any(is_meant_as_number(cell) and has_number([upper]) for cell, upper in pairs)
+    is_last = box.bottom == box.top
+    return has_number(first) or (
+        has_slip and (is_last or any(map(is_meant_as_number, box.line(grid, box.top + 1))))
     )

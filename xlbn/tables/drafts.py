@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from xlbn.model.cells import Cell, is_blank
 from xlbn.model.errors import InputError, Problem
 from xlbn.model.labels import label_key, label_positions, label_text
 from xlbn.tables.blocks import Block
 from xlbn.tables.headings import text_of
+
+_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class Row:
 class Draft:
     holds_probabilities: ClassVar[bool] = False  # if not, its reader alone judges its cells
     lists_parents: ClassVar[bool] = False  # down the side, where others give each a column
+    can_flip: ClassVar[bool] = False  # to have a row for each state, in place of a column
     parent_word: ClassVar[str] = "parent"
 
     table: Titled
@@ -100,11 +103,6 @@ class Draft:
         """Whether its children's labels can be held against them."""
         is_cut = self.has_stray_column or (len(self.states) == 1 and self.faults > 0)
         return all(self.states) and not (is_cut or (self.columns.problems and self.faults))
-
-    @property
-    def can_flip(self) -> bool:
-        """Whether it might have a row for each state, in place of a column."""
-        return False
 
     @property
     def has_default_rows(self) -> bool:
@@ -149,9 +147,11 @@ class Draft:
         columns = self.columns.states or [0, -1]
         return self.body.place(row.at, columns[0], columns[-1])
 
-    def report_twice(self, row: Row, first: Row, remedy: str = "keep one row") -> None:
-        fault = f"{self.row_name(row.labels)} appears twice, also at {self.row_place(first)}"
-        self.report(self.row_place(row), f"{fault}; {remedy}.")
+    def keep_once(self, rows: dict[_Key, Row], key: _Key, row: Row) -> None:
+        if (first := rows.setdefault(key, row)) is not row:
+            fault = f"{self.row_name(row.labels)} appears twice, also at {self.row_place(first)}"
+            remedy = "keep one row" if self.parents else "a node without parents has one row"
+            self.report(self.row_place(row), f"{fault}; {remedy}.")
 
     def notes(self, row: Row) -> list[tuple[str, str]]:
         headings, cells = self.body.cells[0], self.body.cells[row.at]

@@ -39,13 +39,9 @@ def with_periods(by_key: Mapping[str, _Entry], periods: _Entry) -> dict[str, _En
 
 
 def notes_on_time(network: Network, drafts: Sequence[Draft]) -> list[Problem]:
+    note = "{0} keeps one state through all periods; title it {0}[t] if it is drawn afresh in each."
     return [
-        Problem(
-            draft.table.place,
-            f"{draft.name} keeps one state through all periods; title it "
-            f"{draft.name}[t] if it is drawn afresh in each.",
-            True,
-        )
+        Problem(draft.table.place, note.format(draft.name), True)
         for node, draft in zip(network.nodes, drafts)
         if network.timeline and base_key(node.name) not in network.timeline.usual
     ]

@@ -85,8 +85,7 @@ def is_caption(title: str) -> bool:
 
 def opposite(state: str) -> str | None:
     """The other state of a yes/no node, in the same letter case."""
-    other = _OPPOSITES.get(label_key(state))
-    if other is None:
+    if (other := _OPPOSITES.get(label_key(state))) is None:
         return None
     return other.upper() if state.isupper() else other.title() if state.istitle() else other
 

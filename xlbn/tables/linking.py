@@ -48,15 +48,11 @@ def linked(draft: Draft, known: Parents, room: int) -> Links | None:
     rows: dict[Pattern, Row] = {}
     for number, row in enumerate(draft.rows):
         positions = [column[number] for column in columns]
-        if None in positions:
-            continue
-        first = rows.setdefault(tuple(position or 0 for position in positions), row)
-        if first is not row:
-            remedy = "keep one row" if shape else "a node without parents has one row"
-            draft.report_twice(row, first, remedy)
+        if None not in positions:
+            draft.keep_once(rows, tuple(position or 0 for position in positions), row)
     winners = winning_rows(list(rows), shape)
     is_matched = not any(None in column for column in columns)
-    if is_matched:
+    if is_matched and (winners < 0).any():
         _report_missing(draft, winners, states)
     _report_ties(draft, rows, winners, states)
     if draft.faults or not is_matched:  # the fault may be in a parent's table
@@ -125,8 +121,6 @@ def _labels(combination: Pattern, states: list[list[str]]) -> list[str]:
 
 def _report_missing(draft: Draft, winners: np.ndarray, states: list[list[str]]) -> None:
     is_missing = winners < 0
-    if not is_missing.any():
-        return
     place, line = draft.body.whole_place, draft.body.line
     for axis, own in enumerate(states if len(states) > 1 else ()):  # as when a parent gains one
         by_state = np.moveaxis(is_missing, axis, 0)

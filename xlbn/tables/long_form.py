@@ -1,6 +1,6 @@
 """Tables whose states run down the side, with one probability in each row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from xlbn.model.cells import Cell, is_blank
@@ -15,8 +15,7 @@ _PLAIN = Conditional(Term(""), None)
 
 def own_column(table: Titled, keys: Sequence[str]) -> int | None:
     """The column of the node's own states. One of numbers is a state that has the node's name."""
-    name = label_key(table.name)
-    if not name or name not in keys:
+    if not (name := label_key(table.name)) or name not in keys:
         return None
     numbers = table.body.numbers(keys.index(name))
     is_state = len(keys) > 1 and all(n is not None and 0 <= n <= 1 for n in numbers)
@@ -44,7 +43,7 @@ def _upright(table: Titled, rows: Sequence[int], state: int, probability: int) -
     """A node without parents, whose states run down a column."""
     body = table.body
     rows = [row for row in rows if row == rows[0] or not is_footnote(body, row)]
-    table = _with_state_notes(table, rows, state)
+    table = with_state_notes(table, body.part([0, *rows]), state, range(len(body.columns)))
     headings, rest = body.part([0], [state, probability]), body.part(rows, [state, probability])
     return replace(table, body=rest.flipped(), used=(*table.used, headings), parent_count=0)
 
@@ -64,21 +63,19 @@ def without_footnotes(body: Block) -> Block:
     return body if end == len(body.cells) else body.part(range(end))
 
 
-def _with_state_notes(table: Titled, rows: Sequence[int], state: int) -> Titled:
-    body = table.body
-    columns = [c for c, key in enumerate(body.keys) if key in NOTE_HEADINGS and c != state]
-    return with_state_notes(table, body.part([0, *rows], [state, *columns])) if columns else table
-
-
-def with_state_notes(table: Titled, part: Block) -> Titled:
-    """`part` has the states in its first column, and then columns of notes."""
+def with_state_notes(table: Titled, body: Block, state: int, columns: Iterable[int]) -> Titled:
+    """With the notes that any of these columns hold on the states in column `state`."""
+    keys = body.keys
+    if not (columns := [c for c in columns if keys[c] in NOTE_HEADINGS and c != state]):
+        return table
     notes = tuple(
-        (text_of(heading), f"{text_of(state)}: {text_of(cell) or cell}")
-        for state, *cells in part.cells[1:]
-        for heading, cell in zip(part.cells[0][1:], cells)
-        if not is_blank(cell)
+        (text_of(body.cells[0][c]), f"{text_of(cells[state])}: {text_of(cells[c]) or cells[c]}")
+        for cells in body.cells[1:]
+        for c in columns
+        if not is_blank(cells[c])
     )
-    return replace(table, state_notes=notes, used=(*table.used, part))
+    used = body.part(range(len(body.cells)), [state, *columns])
+    return replace(table, state_notes=notes, used=(*table.used, used))
 
 
 def pivoted(table: Titled, own: int | None, numbers: dict[int, Conditional]) -> Titled:
@@ -118,6 +115,6 @@ def pivoted(table: Titled, own: int | None, numbers: dict[int, Conditional]) -> 
     values, spots = zip(*(zip(*line) for line in grid))
     pivot = Block(body.region, values, range(len(grid)), range(len(grid[0])), spots=spots)
     if own is not None:
-        table = _with_state_notes(table, rows, own)
+        table = with_state_notes(table, body.part([0, *rows]), own, range(len(body.columns)))
     used = (*table.used, body.part([0, *rows], [*range(first), *numbers]))
     return replace(table, body=pivot, used=used, parent_count=len(parents), is_proposition=is_bare)

@@ -1,6 +1,7 @@
 """Whether each table has a column for each state or, transposed, a row for each."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from xlbn.model.cells import number_in
 from xlbn.model.labels import label_key, label_positions
@@ -12,6 +13,7 @@ from xlbn.tables.kinds.base import Names, TableReader
 from xlbn.tables.long_form import with_state_notes
 
 _MOST_PASSES = 50
+_MOST_STATES_DOWN_THE_SIDE = 2000
 
 
 def oriented(tables: Sequence[Titled]) -> list[TableReader]:
@@ -20,15 +22,17 @@ def oriented(tables: Sequence[Titled]) -> list[TableReader]:
     has_time = mentions_time(tables)
     names: Names = with_periods(edges, set()) if has_time else edges
     upright = [draft_of(table, names) for table in tables]
-    flipped: dict[int, TableReader] = {}
+    short = (d for d in upright if len(d.table.body.cells) < _MOST_STATES_DOWN_THE_SIDE)
+    unsettled = {draft for draft in short if draft.can_flip and draft.table.parent_count is None}
+    flipped = cache(partial(_flipped, names=names))
     chosen = list(upright)
     for _ in range(_MOST_PASSES):  # a table's states decide how its children read
         by_name: dict[str, Draft] = {label_key(draft.name): draft for draft in chosen}
         by_name = with_periods(by_name, PERIODS) if has_time else by_name
         settled = True
         for i, best in enumerate(upright):
-            if best.can_flip and _faults(best, by_name):
-                other = flipped[i] = flipped.get(i) or _flipped(best, names)
+            if best in unsettled and _faults(best, by_name):
+                other = flipped(best)
                 if _has_sense(other, by_name) and _faults(other, by_name) < _faults(best, by_name):
                     best = other
             settled &= best is chosen[i]
@@ -36,12 +40,11 @@ def oriented(tables: Sequence[Titled]) -> list[TableReader]:
         if settled:
             break
     for draft, usual in zip(chosen, upright):
-        if draft is not usual and not draft.faults:
-            if usual.parents and len(usual.states) > 1:
-                _report_flip(draft, usual, by_name)
-        elif draft.can_flip and not draft.faults and len(draft.parents) == 1:
+        if draft is not usual and not draft.faults and usual.parents and len(usual.states) > 1:
+            _report_flip(draft, usual, by_name)
+        elif draft in unsettled and not draft.faults and len(draft.parents) == 1:
             if {label_key(row.labels[0]) for row in draft.rows} == {*map(label_key, draft.states)}:
-                _note_both_ways(draft, _flipped(draft, names))
+                _note_both_ways(draft, flipped(draft))
     return chosen
 
 
@@ -50,11 +53,8 @@ def _flipped(upright: TableReader, names: Names) -> TableReader:
     table, body = upright.table, upright.body
     headed = [column for column, key in enumerate(body.keys) if column and key in NOTE_HEADINGS]
     notes = [c for c in headed if not any(0 < (number or 0) <= 1 for number in body.numbers(c))]
-    if notes:
-        rows = range(len(body.cells))
-        table = with_state_notes(table, body.part(rows, [0, *notes]))
-        body = body.part(rows, [c for c in range(len(body.columns)) if c not in notes])
-    return draft_of(table, names, body.flipped())
+    rest = body.flipped().part([c for c in range(len(body.columns)) if c not in notes])
+    return draft_of(with_state_notes(table, body, 0, notes), names, rest)
 
 
 def _faults(draft: Draft, drafts: Drafts) -> int:

@@ -110,8 +110,7 @@ def _fills(draft: Draft, line: Sequence[Cell]) -> bool:
         return False
     if len(numbers) == 1:
         return numbers[0] <= 1 and not is_blank(line[0])
-    is_known = _UNCALCULATED not in numbers
-    return not is_known or judge_total(numbers, unit_of([numbers])) is not Total.WRONG
+    return _UNCALCULATED in numbers or judge_total(numbers, unit_of([numbers])) is not Total.WRONG
 
 
 def _further_column(draft: Draft, outside: _Outside, drafts: Drafts) -> list[Spot]:
@@ -157,15 +156,13 @@ def cut_tables(blocks: Iterable[Block], regions: Sequence[Region]) -> Iterator[R
         region, last = block.region, block.rows[-1]
         if not region.whole_sheet or last != region.bounds.bottom or len(block.cells) > 2:
             continue
-        outside = _Outside(region, regions)
+        outside, title = _Outside(region, regions), filled(block.cells[0])[0]
         across = range(block.columns[0], region.bounds.right + 1)
         for row in range(last + 1, last + 4 - len(block.cells)):
             spots = [(row, column) for column in across]
             cells = filled(outside.line(spots))
             numbers = [number for number in map(number_in, cells) if number is not None]
-            title = filled(block.cells[0])[0]
-            is_claimed = bool(cells and claimant(title))
-            if is_claimed or (numbers and all(0 <= number <= 1 for number in numbers[-2:])):
+            if cells and (claimant(title) or (numbers and all(0 <= n <= 1 for n in numbers[-2:]))):
                 yield _problem(text_of(title), region, spots, 1)
-            if is_claimed or numbers or not cells:
+            if numbers or not cells or claimant(title):
                 break

@@ -1,5 +1,6 @@
 """Parents that have no table and labels that are no state, each reported once, at its cause."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,10 +8,12 @@ from xlbn.model.bands import bands_of
 from xlbn.model.cells import number_in
 from xlbn.model.errors import Problem
 from xlbn.model.labels import label_key, label_positions, listed, nearest, remedy_for, squashed
+from xlbn.model.network import cycle_message
 from xlbn.model.periods import NOW, split_period
+from xlbn.model.structure import find_cycle
 from xlbn.tables.blocks import filled
 from xlbn.tables.drafts import Draft, Drafts, RootCause
-from xlbn.tables.dynamic import PERIODS
+from xlbn.tables.dynamic import PERIODS, mentions_time, with_periods
 from xlbn.tables.headings import is_caption, key_of, text_of
 
 
@@ -27,11 +30,13 @@ class _Use:
 class Parents:
     """Looks up each table's parents, and gathers what matches nothing."""
 
-    def __init__(self, drafts: Sequence[Draft], by_name: Drafts) -> None:
-        self.drafts, self.by_name = drafts, by_name
+    def __init__(self, drafts: Sequence[Draft]) -> None:
+        has_time = mentions_time([draft.table for draft in drafts])
+        self.drafts, self._titled = drafts, _by_name(drafts, has_time)
+        self.by_name = with_periods(self._titled, PERIODS) if has_time else self._titled
         self.guesses: dict[str, Draft | None] = {}
         self._missing: dict[str, list[_Use]] = {}
-        self._strangers: dict[tuple[Draft, str], list[_Use]] = {}
+        self._strangers: dict[tuple[Draft, str], list[_Use]] = defaultdict(list)
         self._named = {key_of(split_period(p)[0]) for d in drafts for p in d.node_parents}
 
     def table_of(self, draft: Draft, name: str, place: str, labels: Sequence[str]) -> Draft | None:
@@ -55,31 +60,31 @@ class Parents:
         for group, cutoff in ((alike, 0.4), (others, 0.7)):
             if match := nearest(use.name, [d.table.name for d in group if d.table.name], cutoff):
                 return next(other for other in group if other.table.name == match)
-        unused = [
-            other
-            for other in alike
-            if key_of(split_period(other.name)[0]) not in self._named
-            and other not in self.guesses.values()
-        ]
+        free = (other for other in alike if other not in self.guesses.values())
+        unused = [d for d in free if key_of(split_period(d.name)[0]) not in self._named]
         unnamed = [d for d in unused if not d.table.has_title or is_caption(d.name)]
         return (unnamed or unused)[0] if len(unnamed or unused) == 1 else None
 
     def add_stranger(self, draft: Draft, parent: Draft, label: str, places: list[str]) -> None:
-        uses = self._strangers.setdefault((parent, label_key(label)), [])
-        uses.append(_Use(draft, label, places))
+        self._strangers[parent, label_key(label)].append(_Use(draft, label, places))
 
     def problems(self) -> list[Problem]:
-        problems = [self._no_table(uses, self.guesses[key]) for key, uses in self._missing.items()]
-        for (parent, _), uses in self._strangers.items():
-            problems += self._no_state(parent, uses)
-        return problems
+        missing = [self._no_table(uses, self.guesses[key]) for key, uses in self._missing.items()]
+        return [*missing, *(self._no_state(key[0], uses) for key, uses in self._strangers.items())]
+
+    def cycles(self) -> list[Problem]:
+        named, at = list(self._titled.values()), {key: i for i, key in enumerate(self._titled)}
+        arcs = [[at[key] for key in map(label_key, d.node_parents) if key in at] for d in named]
+        cycle = [named[i] for i in find_cycle(arcs) or ()]
+        names = [draft.name for draft in cycle]
+        return [Problem(cycle[0].table.place, cycle_message(names))] if cycle else []
 
     def _no_table(self, uses: Sequence[_Use], guess: Draft | None) -> Problem:
         use, held_back = uses[0], len(uses) - 1
         name, place = use.name, use.places[0]
         children = list(dict.fromkeys(own.draft.name for own in uses))
-        role = use.draft.parent_word
-        fault = f"{listed(children, 3)} {'have' if children[1:] else 'has'} the {role} '{name}'"
+        verb = "have" if children[1:] else "has"
+        fault = f"{listed(children, 3)} {verb} the {use.draft.parent_word} '{name}'"
         if guess is None:
             remedy = self._remedy(use)
         elif not guess.table.has_title:
@@ -106,20 +111,20 @@ class Parents:
             return f"head it t if it holds the periods, or add a table titled {base}"
         return f"add a table titled {base}"
 
-    def _no_state(self, parent: Draft, uses: Sequence[_Use]) -> list[Problem]:
+    def _no_state(self, parent: Draft, uses: Sequence[_Use]) -> Problem:
         label, count = uses[0].name, sum(len(use.places) for use in uses)
         if len(uses) > 1:  # the children agree, so the parent's table is the one to change
             children = listed([use.draft.name for use in uses], 3)
             match = nearest(label, parent.states)
-            at = parent.states.index(match) if match else len(parent.columns.states)
             columns = parent.columns.states or [0]
-            place = parent.body.place(0, columns[min(at, len(columns) - 1)])
+            at = min(parent.states.index(match), len(columns) - 1) if match else -1
+            place = parent.body.place(0, columns[at])
             remedy = f"spell '{match}' the same way in all" if match else "add it, or remove theirs"
             message = (
                 f"{children} have rows for '{label}' (first at {uses[0].places[0]}), which is not "
                 f"a state of {parent.name}; {remedy}."
             )
-            return [RootCause(place, message, held_back=count - 1)]
+            return RootCause(place, message, held_back=count - 1)
         draft, (place, *others) = uses[0].draft, uses[0].places
         also = ""
         if others:
@@ -127,7 +132,18 @@ class Parents:
             is_short = len(others) < 9 and draft.body.region.sheet
             also = f" (also in {cells if is_short else f'{len(others)} more rows'})"
         message = f"in the table of {draft.name}, '{label}'{also} is not a state of {parent.name}; "
-        return [Problem(place, message + remedy_for(label, parent.states))]
+        return Problem(place, message + remedy_for(label, parent.states))
+
+
+def _by_name(drafts: Sequence[Draft], has_time: bool) -> dict[str, Draft]:
+    by_name: dict[str, Draft] = {}
+    for draft in (draft for draft in drafts if draft.table.name):
+        if (first := by_name.setdefault(label_key(draft.name), draft)) is not draft:
+            timed = f"title the first period's {draft.name}[0] or {draft.name}[1]"
+            remedy = timed if has_time else "rename or remove one"
+            message = f"{draft.name} already has a table, at {first.table.place}; {remedy}."
+            draft.report(draft.table.place, message)
+    return by_name
 
 
 def report_parents_as_notes(draft: Draft, drafts: Drafts) -> None:
@@ -140,11 +156,8 @@ def report_parents_as_notes(draft: Draft, drafts: Drafts) -> None:
         is_leading = bool(states) and column < states[0] and len(draft.rows) > 1
         is_parent = key_of(heading) in map(label_key, draft.parents)
         suspects = drafts.values() if is_leading else [namesake] if namesake else []
-        fits = (
-            other
-            for other in suspects
-            if other is not draft and labels - {"*"} <= label_positions(other.states).keys()
-        )
+        others = (other for other in suspects if other is not draft)
+        fits = (d for d in others if labels - {"*"} <= label_positions(d.states).keys())
         is_total = column in draft.columns.checks and all(number_in(k) is not None for k in labels)
         if labels and not (is_parent or is_total) and (other := next(fits, None)):
             draft.report(

@@ -1,17 +1,15 @@
 """The one reader of node tables, for live ranges and saved sheets alike."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from xlbn.model.errors import InputError, NodeError, Problem, ProblemsError
-from xlbn.model.labels import label_key
-from xlbn.model.network import Network, cycle_message
+from xlbn.model.network import Network
 from xlbn.model.node import Node
-from xlbn.model.structure import find_cycle
 from xlbn.tables.blocks import Block, Region, blocks_in
-from xlbn.tables.drafts import Draft, Titled, in_order
-from xlbn.tables.dynamic import PERIODS, mentions_time, notes_on_time, with_periods
+from xlbn.tables.drafts import Titled, in_order
+from xlbn.tables.dynamic import notes_on_time
 from xlbn.tables.headings import conditional_in
 from xlbn.tables.kinds.base import TableReader
 from xlbn.tables.layouts import tables_in
@@ -73,36 +71,26 @@ def find_tables(sheets: Iterable[Region], name_of: Callable[[Block], str]) -> Re
         blocks += own
     drafts = oriented(with_truth_labels(tables))
     chosen = node_tables(drafts)
-    kept = set(chosen)
-    notes = [why_skipped(draft) for draft in drafts if draft not in kept]
-    counts = Counter(draft.body.region for draft in chosen)
-    for draft in chosen:
-        region = draft.body.region
-        if not draft.table.name and counts[region] == 1:
+    notes = [why_skipped(draft) for draft in drafts if draft not in chosen]
+    drafts = [draft for draft in drafts if draft in chosen]
+    counts = Counter(draft.body.region for draft in drafts)
+    for draft in drafts:
+        if not draft.table.name and counts[region := draft.body.region] == 1:
             draft.table = replace(draft.table, name=region.sheet, name_is_fallback=True)
-    if notes:
-        chosen = oriented([draft.table for draft in chosen])
-    return _assemble(chosen, blocks, notes, ())
+    return _assemble(oriented([d.table for d in drafts]) if notes else drafts, blocks, notes, [])
 
 
 def _assemble(
-    drafts: Sequence[TableReader],
-    blocks: Sequence[Block],
-    others: Sequence[Problem],
-    ranges: Sequence[Region],
+    drafts: list[TableReader], blocks: list[Block], others: list[Problem], ranges: list[Region]
 ) -> Reading:
     """`ranges` are those that the user gave, if any."""
-    layout_problems, unreadable = misshapen(drafts)
-    if unreadable:  # until their states are known, nothing that is said of the rest is sure
+    # Until the states of such tables are known, nothing that is said of the rest is sure.
+    if not (unreadable := misshapen(drafts)):
+        parents = Parents(drafts)
+        unreadable = {d: cause for d in drafts if (cause := overrun(d, parents.by_name, ranges))}
+    if unreadable:
         own = [problem for d in drafts if d not in unreadable for problem in d.problems]
-        return Reading(None, in_order([*layout_problems, *own]), tuple(drafts))
-    has_time = mentions_time([draft.table for draft in drafts])
-    by_name = _by_name(drafts, has_time)
-    parents = Parents(drafts, with_periods(by_name, PERIODS) if has_time else by_name)
-    cut = {d: cause for d in drafts if (cause := overrun(d, parents.by_name, ranges))}
-    if cut:
-        own = [problem for d in drafts if d not in cut for problem in d.problems]
-        return Reading(None, in_order([*cut.values(), *own]), tuple(drafts))
+        return Reading(None, in_order([*unreadable.values(), *own]), tuple(drafts))
     report_columns_as_tables(drafts, parents.by_name)
     nodes = _nodes(drafts, parents)
     for draft in drafts:
@@ -110,7 +98,7 @@ def _assemble(
             message = "this table has no title; type its node's name in the cell above it."
             draft.report(draft.body.whole_place, message)
     problems = [problem for draft in drafts for problem in draft.problems]
-    problems += [*parents.problems(), *others, *_cycles(by_name)]
+    problems += [*parents.problems(), *others, *parents.cycles()]
     problems += stray_problems(blocks, parents, bool(ranges))
     if not drafts:
         remedy = "a table is a title, a row of headings and probabilities"
@@ -135,24 +123,3 @@ def _nodes(drafts: Iterable[TableReader], parents: Parents) -> list[Node]:
             nodes.append(node)
             size += node.size
     return nodes
-
-
-def _cycles(by_name: dict[str, Draft]) -> list[Problem]:
-    named = list(by_name.values())
-    position = {key: i for i, key in enumerate(by_name)}
-    arcs = [[position[k] for k in map(label_key, d.node_parents) if k in position] for d in named]
-    if cycle := find_cycle(arcs):
-        return [Problem(named[cycle[0]].table.place, cycle_message([named[i].name for i in cycle]))]
-    return []
-
-
-def _by_name(drafts: Sequence[Draft], has_time: bool) -> dict[str, Draft]:
-    by_name: dict[str, Draft] = {}
-    for draft in (draft for draft in drafts if draft.table.name):
-        if (first := by_name.setdefault(label_key(draft.name), draft)) is not draft:
-            remedy = "rename or remove one"
-            if has_time:
-                remedy = f"title the first period's {draft.name}[0] or {draft.name}[1]"
-            message = f"{draft.name} already has a table, at {first.table.place}; {remedy}."
-            draft.report(draft.table.place, message)
-    return by_name

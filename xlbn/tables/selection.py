@@ -11,7 +11,6 @@ from xlbn.tables.blocks import Block, filled, is_meant_as_number
 from xlbn.tables.drafts import Draft
 from xlbn.tables.headings import conditional_in, node_and_state, opposite, text_of
 from xlbn.tables.kinds import claim
-from xlbn.tables.kinds.base import TableReader
 from xlbn.tables.shapes import has_side_labels
 from xlbn.tables.titles import starts_with_node_label
 
@@ -29,8 +28,8 @@ def is_meant_as_table(block: Block) -> bool:
     return is_narrow and opposite(text_of(lines[1][0])) is not None
 
 
-def node_tables(drafts: Sequence[TableReader]) -> list[TableReader]:
-    by_name: dict[str, list[TableReader]] = {}
+def node_tables(drafts: Sequence[Draft]) -> set[Draft]:
+    by_name: dict[str, list[Draft]] = {}
     for draft in drafts:
         by_name.setdefault(label_key(draft.table.name), []).append(draft)
     chosen = [draft for draft in drafts if _is_node_table(draft, by_name)]
@@ -39,19 +38,15 @@ def node_tables(drafts: Sequence[TableReader]) -> list[TableReader]:
         for key in set(map(label_key, draft.node_parents)) - names - {""}:
             names.add(key)
             chosen += by_name.get(key, ())
-    if not chosen:  # the faults of the likeliest tables say more than that none was found
-        chosen = [draft for draft in drafts if _holds_probabilities(draft)]
-        chosen += [d for d in drafts if has_side_labels(d.table.typed) and d not in chosen]
-    kept = set(chosen)
-    return [draft for draft in drafts if draft in kept]
+    # The faults of the likeliest tables say more than that none was found.
+    return set(chosen or (d for d in drafts if _holds_probabilities(d) or has_side_labels(d)))
 
 
 def why_skipped(draft: Draft) -> Problem:
     reason = "they are not probabilities"
     if _holds_probabilities(draft):
         reason = "their rows do not total 1, and they are not linked to the other tables"
-    message = f"these cells are skipped, as {reason}."
-    return Problem(draft.table.typed.whole_place, message, True)
+    return Problem(draft.table.typed.whole_place, f"these cells are skipped, as {reason}.", True)
 
 
 def _holds_probabilities(draft: Draft) -> bool:
@@ -63,27 +58,22 @@ def _holds_probabilities(draft: Draft) -> bool:
     return fractions > 0 and 2 * (fractions + slips) > len(cells)
 
 
-def _is_node_table(draft: Draft, by_name: dict[str, list[TableReader]]) -> bool:
+def _is_node_table(draft: Draft, by_name: dict[str, list[Draft]]) -> bool:
     table = draft.table
     if table.parent_count is not None or table.stated_parents is not None or table.kind:
-        return True
-    if starts_with_node_label(table.typed) and _holds_probabilities(draft):
         return True
     headings = table.typed.cells[0]
     if draft.states and any(map(node_and_state, (*headings, *draft.body.cells[0]))):
         return True
-    if any(map(conditional_in, headings)) and _holds_probabilities(draft):
-        return True
+    is_formal = starts_with_node_label(table.typed) or any(map(conditional_in, headings))
     sound = sum(bool(row.probabilities) for row in draft.rows)
-    if len(draft.columns.states) > 1 and 2 * sound > len(draft.rows):
+    is_sound = len(draft.columns.states) > 1 and 2 * sound > len(draft.rows)
+    if is_sound or (is_formal and _holds_probabilities(draft)):
         return True
     named = [*draft.parents, *(draft.states if table.has_title else ())]  # parents put last too
     if any(label_key(p) in by_name or is_relative(p) for p in named if p):
         return sound > 0 or _holds_probabilities(draft)
     is_yes_or_no = any(opposite(text_of(cell)) for cell in headings if isinstance(cell, str))
-    if table.has_title and is_yes_or_no and len(headings) == 1:
-        return True
-    if table.has_title and (is_yes_or_no or draft.has_default_rows):
-        return _holds_probabilities(draft)
     is_root = len(draft.states) > 1 and len(draft.rows) == 1
-    return table.has_title and is_root and _holds_probabilities(draft)
+    is_likely = (is_yes_or_no or is_root or draft.has_default_rows) and _holds_probabilities(draft)
+    return table.has_title and (is_likely or (is_yes_or_no and len(headings) == 1))

@@ -5,32 +5,29 @@ from functools import partial
 
 from xlbn.model.cells import is_blank
 from xlbn.model.labels import listed, shortened
-from xlbn.tables.blocks import Block, filled, has_number, is_meant_as_number
+from xlbn.tables.blocks import filled, has_number, is_meant_as_number
 from xlbn.tables.drafts import Draft, RootCause, weight
 from xlbn.tables.headings import key_of, text_of
 from xlbn.tables.titles import starts_with_node_label
 
 
-def misshapen(drafts: Sequence[Draft]) -> tuple[list[RootCause], list[Draft]]:
-    """A problem for each such layout, and the tables that have one."""
-    problems: list[RootCause] = []
-    found: list[Draft] = []
-    names = {key_of(draft.name) for draft in drafts}
-    drafts = [draft for draft in drafts if draft.holds_probabilities]
-    extra_headings = partial(_extra_heading_rows, names=names)
+def misshapen(drafts: Sequence[Draft]) -> dict[Draft, RootCause]:
+    """The tables in such layouts. Those in the same one share a problem."""
+    found: dict[Draft, RootCause] = {}
+    extra_headings = partial(_extra_heading_rows, names={key_of(draft.name) for draft in drafts})
     for diagnose in (_labels_down_the_side, extra_headings, _second_table):
-        faults = {d: fault for d in drafts if d not in found and (fault := diagnose(d))}
-        if faults:
+        rest = (draft for draft in drafts if draft.holds_probabilities and draft not in found)
+        if faults := {draft: fault for draft in rest if (fault := diagnose(draft))}:
             (place, message), *others = faults.values()
             if others:
                 message += f" Do the same at {listed([place for place, _ in others], 3)}."
             held_back = sum(1 + sum(map(weight, draft.problems)) for draft in faults)
-            problems.append(RootCause(place, message, held_back=held_back))
-            found += faults
-    return problems, found
+            found |= dict.fromkeys(faults, RootCause(place, message, held_back=held_back))
+    return found
 
 
-def has_side_labels(block: Block) -> bool:
+def has_side_labels(draft: Draft) -> bool:
+    block = draft.table.typed
     labels = [text_of(cell) for cell in filled([row[0] for row in block.cells])]
     marked = sum(label.endswith(":") for label in labels)
     is_marked = starts_with_node_label(block) or (marked > 1 and 2 * marked >= len(labels))
@@ -39,7 +36,7 @@ def has_side_labels(block: Block) -> bool:
 
 def _labels_down_the_side(draft: Draft) -> tuple[str, str] | None:
     typed = draft.table.typed
-    if not has_side_labels(typed):
+    if not has_side_labels(draft):
         return None
     rows = [row for row, cells in enumerate(typed.cells) if text_of(cells[0]).endswith(":")]
     labels = list(dict.fromkeys(text_of(typed.cells[row][0]) for row in rows))

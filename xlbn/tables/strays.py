@@ -10,15 +10,8 @@ from operator import itemgetter
 from xlbn.model.cells import Cell, is_blank, number_in
 from xlbn.model.errors import Problem
 from xlbn.model.labels import label_key, shortened
-from xlbn.tables.blocks import (
-    Block,
-    Bounds,
-    Region,
-    Spot,
-    filled,
-    is_meant_as_number,
-    rows_that_total,
-)
+from xlbn.tables.asides import rows_that_total
+from xlbn.tables.blocks import Block, Bounds, Region, Spot, filled, is_meant_as_number
 from xlbn.tables.drafts import Draft, Drafts
 from xlbn.tables.headings import key_of, text_of
 from xlbn.tables.parents import Parents
@@ -32,11 +25,11 @@ def is_other_list(draft: Draft, labels: Collection[str], rows: Sequence[Sequence
 
     No row has the table's probabilities, and one has an amount or a case that the table has.
     """
-    numbers = [[n for n in map(number_in, row[1:]) if n is not None] for row in rows]
-    amounts = [bool(own) and min(map(abs, own)) > 100 for own in numbers]
+    numbers = [[abs(n) for n in map(number_in, row[1:]) if n is not None] for row in rows]
+    amounts = [draft.holds_probabilities and min(own, default=0) > 100 for own in numbers]
+    width = len(draft.columns.states) if draft.holds_probabilities else 0
     for row, has_amount in zip(rows, amounts):
-        is_filled = sum(map(is_meant_as_number, row)) >= len(draft.columns.states)
-        if not draft.holds_probabilities or (is_filled and not has_amount):
+        if not has_amount and sum(map(is_meant_as_number, row)) >= width:
             return False
     cases = [tuple(map(label_key, row.labels)) for row in draft.rows]
     starts = {case[:end] for case in cases for end in range(1, len(case) + 1)}
@@ -101,7 +94,7 @@ def stray_problems(blocks: Iterable[Block], known: Parents, is_given: bool) -> I
     for block in blocks:
         own = read.get(block.region, {})
         touches = any(_is_read(own, row, block.columns) for row in block.rows)
-        lines = _unread_lines(block, own, None if touches else 3)
+        lines = list(filter(None, _unread_lines(block, own, None if touches else 3)))
         if not lines:
             continue
         nearest = list(open_tables.next_to(block.region, lines[0][0][0]))
@@ -157,15 +150,11 @@ def _cells_read(drafts: Iterable[Draft]) -> Mapping[Region, Read]:
     return read
 
 
-def _unread_lines(block: Block, read: Read, most: int | None) -> list[Line]:
-    lines: list[Line] = []
+def _unread_lines(block: Block, read: Read, most: int | None) -> Iterator[Line]:
     for row, cells in zip(block.rows[:most], block.cells):
-        taken = read.get(row, frozenset())
-        if not taken.issuperset(block.columns):
+        if not (taken := read.get(row, frozenset())).issuperset(block.columns):
             pairs = zip(block.columns, cells)
-            line = [((row, c), cell) for c, cell in pairs if c not in taken and not is_blank(cell)]
-            lines += [line] if line else []
-    return lines
+            yield [((row, c), cell) for c, cell in pairs if c not in taken and not is_blank(cell)]
 
 
 def _as_lost_row(
@@ -195,15 +184,13 @@ def _as_lost_row(
     for line in lines:
         first, *others = (cell for _, cell in line)
         has_numbers = any(map(is_meant_as_number, others))
-        is_labelled = key_of(first) in labels and not is_meant_as_number(first)
         is_row = key_of(first) in labels and has_numbers
         if is_next and not is_row:  # its label or its numbers may be missing
-            # As in a list of assumptions, under its own title.
-            is_named = is_titled and not is_meant_as_number(first)
-            is_named &= not rows_that_total([[number_in(cell)] for cell in others])
             (_, column), last = line[-1]
-            ends_in_number = is_meant_as_number(last) and column > draft.body.bounds().left
-            is_row = is_labelled or (ends_in_number and not is_named)
+            is_row = is_meant_as_number(last) and column > draft.body.bounds().left
+            if not is_meant_as_number(first):  # under its own title, it may list assumptions
+                is_named = is_titled and not rows_that_total([[number_in(c)] for c in others])
+                is_row = key_of(first) in labels or (is_row and not is_named)
         if is_row:
             what = draft.body.line
             default = "has no effect" if draft.lists_parents else f"falls to the {what} with *"
@@ -229,12 +216,12 @@ def _beside_a_table(region: Region, lines: Sequence[Line]) -> Problem:
 
 def report_columns_as_tables(drafts: Sequence[Draft], by_name: Drafts) -> None:
     """A column of 1 and 0 that has left a transposed table reads as a table of its own."""
-    for draft in (d for d in drafts if len(d.table.typed.columns) == 1):
-        for other in drafts:
-            is_open = other.body.is_flipped and other.has_default_rows
-            if is_open and label_key(draft.name) in other.row_labels(by_name):
-                draft.report(
-                    draft.table.place,
-                    f"this could be a node named {draft.name}, or a column of {other.name}; put it "
-                    "in that table, or give each of its states a column.",
-                )
+    columns = [draft for draft in drafts if len(draft.table.typed.columns) == 1]
+    transposed = [draft for draft in drafts if draft.body.is_flipped and draft.has_default_rows]
+    for draft, other in product(columns, transposed):
+        if label_key(draft.name) in other.row_labels(by_name):
+            draft.report(
+                draft.table.place,
+                f"this could be a node named {draft.name}, or a column of {other.name}; put it in "
+                "that table, or give each of its states a column.",
+            )

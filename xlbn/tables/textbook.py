@@ -30,14 +30,14 @@ _SECOND_EVENT = re.compile(r"[^<>=]=")
 def statements_in(block: Block) -> list[Titled]:
     """A list of lines such as `P(Claim | Storm=yes)` and 0.7, parted by node."""
     rows = [row for row, cells in enumerate(block.cells) if len(filled(cells)) > 1]
-    if len(block.columns) < 2 or not rows or not conditional_in(block.cells[rows[0]][0]):
+    if len(block.columns) < 2 or not rows:
         return []
     by_node: dict[str, dict[int, Conditional]] = {}
     for row in rows:
         heading, number, *others = block.cells[row]
-        if not (found := conditional_in(heading)) or any(map(is_meant_as_number, others)):
-            return []
-        if not is_meant_as_number(number) and row == rows[0]:
+        has_more = any(map(is_meant_as_number, others))
+        is_heading = row == rows[0] and not is_meant_as_number(number)
+        if has_more or is_heading or not (found := conditional_in(heading)):
             return []
         by_node.setdefault(key_of(found.subject.affirmed), {})[row] = found
     headings = [heading for own in by_node.values() for heading in own.values()]
@@ -62,7 +62,7 @@ def from_textbook(table: Titled, keys: list[str], headed: dict[int, Conditional]
     is_one_word = len({label_key(word) for word in words}) == 1
     is_a_state = not subjects[0].state and opposite(words[0]) and key_of(words[0]) not in keys
     others = {key for c, key in enumerate(keys) if c > first and c not in headed} - ASIDE_HEADINGS
-    if is_a_state and len(words[0]) == 1 and not table.has_title:
+    if len(words[0]) == 1 and not table.has_title:
         is_a_state = False  # P(T) and P(Y) are as textbooks name nodes
     is_named = is_one_word and not is_a_state
     if others and not any(term.state for term in subjects):
@@ -90,10 +90,9 @@ def from_textbook(table: Titled, keys: list[str], headed: dict[int, Conditional]
     is_bare = is_named and not any(term.state for term in subjects)
     if any(term.state for given in conditions for term in given):
         return pivoted(table, own if is_bare else None, headed)
-    if own is not None and is_bare and len(headed) == 1 and not conditions:
-        return one_number_a_row(table, own, first)
     if own is not None and is_bare:
-        return pivoted(table, own, headed)
+        is_plain = len(headed) == 1 and not conditions
+        return one_number_a_row(table, own, first) if is_plain else pivoted(table, own, headed)
     headings = list(body.cells[0])
     for column, heading in headed.items():
         headings[column] = heading.subject.as_heading(table.name, is_bare)
@@ -126,16 +125,15 @@ def with_truth_labels(tables: Sequence[Titled]) -> list[Titled]:
     """P(Claim) names no state. Its yes and no are spelt as its children, or its parents, do."""
     if not any(table.is_proposition for table in tables):
         return list(tables)
+    names = {label_key(table.name) for table in tables}
     spellings: dict[str, tuple[str, str]] = {}
     for body in (table.body for table in tables):
-        for column, heading in enumerate(body.cells[0]):
-            if pair := _truth_pair(body.column(column)):
-                spellings.setdefault(key_of(heading), pair)
-    names = {label_key(table.name) for table in tables}
-    spellings = {key: pair for key, pair in spellings.items() if key in names}
+        for column, key in enumerate(body.keys):
+            if key in names and (pair := _truth_pair(body.column(column))):
+                spellings.setdefault(key, pair)
     result = []
     for table in tables:
-        keys = [label_key(table.name), *map(key_of, table.body.cells[0]), *spellings]
+        keys = [label_key(table.name), *table.body.keys, *spellings]
         pair = next((spellings[key] for key in keys if key in spellings), None)
         if table.is_proposition and pair:
             name = table.name

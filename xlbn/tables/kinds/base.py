@@ -1,13 +1,15 @@
 """What a kind of table declares and does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from xlbn.model.cells import Grid
+from xlbn.model.cells import Cell, Grid, is_blank
 from xlbn.model.labels import spelt_as
 from xlbn.model.node import Node
+from xlbn.tables.blocks import filled_down
 from xlbn.tables.drafts import Draft, Row
+from xlbn.tables.headings import tidied
 from xlbn.tables.parents import Parents
 
 # Every node's name, with the labels on the edges of its table: its states are among them.
@@ -42,3 +44,18 @@ class TableReader(Draft, ABC):
     def node_labels(self, row: Row, node: Node, states: Sequence[Sequence[str]]) -> tuple[str, ...]:
         """The row's labels as the node spells them, given its parents' states."""
         return tuple(map(spelt_as, row.labels, states))
+
+    def read_parents(self, headings: Sequence[Cell]) -> None:
+        names = (self.label(headings[c], 0, c, "A parent's name") for c in self.columns.parents)
+        self.parents = list(map(tidied, names))
+
+    def read_rows(self) -> Iterator[Row]:
+        """Add each row with its labels, for the caller to read its other cells."""
+        labels = {column: filled_down(self.body.column(column)) for column in self.columns.parents}
+        for at, cells in enumerate(self.body.cells[1:], 1):
+            self.rows.append(row := Row(at, []))
+            for column, own in labels.items():
+                is_bare = self.lists_parents and column == 1 and is_blank(cells[column])  # no state
+                text = "" if is_bare else self.label(own[at - 1], at, column, "A parent's state")
+                row.labels.append(text)
+            yield row

@@ -65,27 +65,24 @@ class NoisyMaxReader(ProbabilityReader):
         harmless = _harmless(self)
         causes: dict[str, tuple[str, Draft]] = {}
         for row in self.rows:
-            name = tidied(row.labels[0])
+            name, place = tidied(row.labels[0]), self.body.place(row.at, 0)
             if not _is_leak(row) and label_key(name) not in causes:
-                place = self.body.place(row.at, 0)
                 parent = parents.table_of(self, name, place, [])
                 if parent is PERIODS:
                     self.report(place, "a period cannot be a cause; remove it.")
                 elif parent and parent.states:
                     causes[label_key(name)] = name, parent
-        spans = cause_rows([parent.states for _, parent in causes.values()])
-        starts = {key: span.start for key, span in zip(causes, spans)}
+        spans = dict(zip(causes, cause_rows([parent.states for _, parent in causes.values()])))
         rows: dict[int, Row] = {}
         is_matched = True
         for row in self.rows:
-            at: int | None = 0
-            if not _is_leak(row):
-                key = label_key(tidied(row.labels[0]))
-                state = _cause_state(self, row, causes[key][1], parents) if key in causes else None
-                is_matched &= state is not None
-                at = None if state is None else starts[key] + state
-            if at is not None and (first := rows.setdefault(at, row)) is not row:
-                self.report_twice(row, first)
+            key = label_key(tidied(row.labels[0]))
+            if _is_leak(row):
+                self.keep_once(rows, 0, row)
+            elif key in causes and (at := _state(self, row, causes[key][1], parents)) is not None:
+                self.keep_once(rows, spans[key].start + at, row)
+            else:
+                is_matched = False
         if 0 not in rows and is_matched:
             self.report(
                 self.body.whole_place,
@@ -94,13 +91,12 @@ class NoisyMaxReader(ProbabilityReader):
             )
         if self.faults or not is_matched or not harmless:
             return None
-        height = spans[-1].stop if spans else 1
+        height = max((span.stop for span in spans.values()), default=1)
         table = np.tile(harmless_row(len(self.states), harmless), (height, 1))
         table[list(rows)] = [row.probabilities for row in rows.values()]
         names = tuple(parent_name(name, parent) for name, parent in causes.values())
-        return NoisyMaxNode(
-            self.name, (*self.states,), names, table, harmless, self.table.description
-        )
+        description = self.table.description
+        return NoisyMaxNode(self.name, (*self.states,), names, table, harmless, description)
 
 
 def _is_leak(row: Row) -> bool:
@@ -134,7 +130,7 @@ def _harmless(draft: Draft) -> Harmless | None:
     return harmless
 
 
-def _cause_state(draft: Draft, row: Row, parent: Draft, parents: Parents) -> int | None:
+def _state(draft: Draft, row: Row, parent: Draft, parents: Parents) -> int | None:
     cause, state = [*row.labels, ""][:2]
     place = draft.body.place(row.at, 0, len(row.labels) - 1)
     if state:

@@ -5,17 +5,10 @@ from abc import abstractmethod
 from xlbn.model.cells import CellError, is_blank, number_in, number_text
 from xlbn.model.labels import label_key, listed, repeated_label, shortened
 from xlbn.model.row_totals import Total, judge_total, rescaled, unit_of
-from xlbn.tables.asides import settle_asides
-from xlbn.tables.blocks import filled, filled_down, is_meant_as_number, rows_that_total
+from xlbn.tables.asides import rows_that_total, settle_asides
+from xlbn.tables.blocks import filled, is_meant_as_number
 from xlbn.tables.drafts import Draft, RootCause, Row
-from xlbn.tables.headings import (
-    PROBABILITY_HEADINGS,
-    key_of,
-    node_and_state,
-    opposite,
-    text_of,
-    tidied,
-)
+from xlbn.tables.headings import PROBABILITY_HEADINGS, key_of, node_and_state, opposite, text_of
 from xlbn.tables.kinds.base import Names, TableReader
 from xlbn.tables.long_form import without_footnotes
 
@@ -44,21 +37,19 @@ class ProbabilityReader(TableReader):
             return
         _read_headings(self)
         before = len(self.problems)
-        _read_rows(self)
+        _read_numbers(self)
         self.problems += self.columns.problems
         if self.faults and (cause := _stray_column(self)):
             self.problems[before:] = [RootCause(*cause, held_back=len(self.problems) - before)]
             self.has_stray_column = True
 
 
-def _read_headings(draft: Draft) -> None:
+def _read_headings(draft: TableReader) -> None:
     body, columns, stated = draft.body, draft.columns, draft.table.stated_parents
     headings = list(body.cells[0])
     if stated and len(columns.parents) == 1 and is_blank(headings[columns.parents[0]]):
         headings[columns.parents[0]] = stated  # a matrix with an empty corner
-    draft.parents = [
-        tidied(draft.label(headings[c], 0, c, "A parent's name")) for c in columns.parents
-    ]
+    draft.read_parents(headings)
     pairs = {column: node_and_state(headings[column]) for column in columns.states}
     is_own = {c: key_of(pair[0]) == label_key(draft.name) for c, pair in pairs.items() if pair}
     for column in columns.states:
@@ -78,8 +69,7 @@ def _read_headings(draft: Draft) -> None:
     for kind, labels in (("state", draft.states), ("parent", draft.parents)):
         if repeated := repeated_label(filter(None, labels)):
             draft.report(place, f"{draft.name} has the {kind} '{repeated}' twice; change one.")
-    is_stated = stated is not None and not draft.lists_parents
-    if is_stated and _parts(stated or "") != _parts(",".join(draft.parents)):
+    if stated is not None and not draft.lists_parents and _parts(stated) != _parts(*draft.parents):
         source = "the title" if draft.table.used else "the heading"
         draft.report(
             draft.table.place,
@@ -95,28 +85,19 @@ def _read_headings(draft: Draft) -> None:
         )
 
 
-def _parts(text: str) -> list[str]:
-    return sorted(filter(None, (key_of(part) for part in text.split(","))))
+def _parts(*texts: str) -> list[str]:
+    return sorted(filter(None, map(key_of, ",".join(texts).split(","))))
 
 
-def _read_rows(draft: Draft) -> None:
+def _read_numbers(draft: TableReader) -> None:
     body, columns = draft.body, draft.columns
-    labels = {column: filled_down(body.column(column)) for column in columns.parents}
-    for at in range(1, len(body.cells)):
-        texts = [
-            ""  # a listed parent may go without its state
-            if draft.lists_parents and c == 1 and is_blank(body.cells[at][c])
-            else draft.label(labels[c][at - 1], at, c, "A parent's state")
-            for c in columns.parents
-        ]
-        row = Row(at, texts)
-        if any(is_meant_as_number(body.cells[at][column]) for column in columns.states):
+    for row in draft.read_rows():
+        if any(is_meant_as_number(body.cells[row.at][column]) for column in columns.states):
             numbers = [_probability(draft, row, column) for column in columns.states]
             if None not in numbers:
                 row.probabilities = [number or 0.0 for number in numbers]
         else:  # one fault, however many states there are
             _probability(draft, row, columns.states[0])
-        draft.rows.append(row)
     readable = [row for row in draft.rows if row.probabilities]
     if len(draft.states) > 1 or _add_other_state(draft, readable):
         _total_rows(draft, readable)

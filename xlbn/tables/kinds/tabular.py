@@ -7,7 +7,8 @@ from xlbn.model.kinds.tabular import TabularNode
 from xlbn.model.labels import label_key
 from xlbn.model.node import Node
 from xlbn.model.periods import is_relative
-from xlbn.tables.blocks import Numbers, filled, filled_down, rows_that_total
+from xlbn.tables.asides import rows_that_total
+from xlbn.tables.blocks import Numbers, filled, filled_down
 from xlbn.tables.drafts import Draft
 from xlbn.tables.headings import is_aside, key_of, text_of
 from xlbn.tables.kinds.base import Names
@@ -15,16 +16,10 @@ from xlbn.tables.kinds.probabilities import ProbabilityReader
 from xlbn.tables.linking import linked
 from xlbn.tables.parents import Parents
 
-_MOST_STATES_DOWN_THE_SIDE = 2000
-
 
 class TabularReader(ProbabilityReader):
     kind = ""
-
-    @property
-    def can_flip(self) -> bool:
-        is_short = len(self.table.body.cells) < _MOST_STATES_DOWN_THE_SIDE
-        return self.table.parent_count is None and is_short
+    can_flip = True
 
     def node(self, parents: Parents, room: int) -> Node | None:
         if (links := linked(self, parents, room)) is None:
