@@ -5,7 +5,7 @@ import pytest
 
 import xlbn
 from tests.support.networks import rectangular
-from xlbn.model.node import Node
+from xlbn.model.kinds.tabular import TabularNode
 from xlbn.tables import kinds
 from xlbn.tables.blocks import Region
 from xlbn.tables.drafts import Row
@@ -27,7 +27,7 @@ class Constant(TableReader):
 
     def node(self, parents, room):
         certain = self.states.index(self.table.detail or self.states[0])
-        return Node(self.name, self.states, (), np.eye(len(self.states))[certain])
+        return TabularNode(self.name, self.states, (), np.eye(len(self.states))[certain])
 
 
 class AllOf(TableReader):
@@ -50,7 +50,7 @@ class AllOf(TableReader):
             return None
         table = np.tile([0.0, 1.0], [*(len(parent.states) for parent in found), 1])
         table[(0,) * len(found)] = 1, 0
-        return Node(self.name, self.states, self.node_parents, table)
+        return TabularNode(self.name, self.states, self.node_parents, table)
 
 
 class Lookup(TableReader):
@@ -73,7 +73,7 @@ class Lookup(TableReader):
         if (links := linked(self, parents, room)) is None:
             return None
         table = np.array([row.probabilities for row in self.rows])[links.serving]
-        return Node(self.name, self.states, links.parents, table)
+        return TabularNode(self.name, self.states, links.parents, table)
 
 
 @pytest.fixture(autouse=True)
