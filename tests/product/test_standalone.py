@@ -64,8 +64,8 @@ def test_edits_in_calc_match_the_engine(source, tmp_path, cli, calc):
     network = with_rows(network.graph, list(edited.values())).network
     for seed in range(3):
         case = xlbn.simulate(network, 1, seed)
-        findings = {name: case[name][0] for name in network.names if rng.random() < 0.4}
-        for row, name in enumerate(network.names, 8):
+        findings = {name: case[name][0] for name in case if rng.random() < 0.4}
+        for row, name in enumerate(case, 8):
             calc.set("Query", f"C{row}", findings.get(name))
         assert calc.get("Query", "C4") == "OK"
         assert shown(calc.get("Query", "F8:H200")) == expected(network, findings)

@@ -4,8 +4,8 @@ import argparse
 import gc
 from collections.abc import Sequence
 
-import xlbn
 from xlbn.cli.stops import Stops
+from xlbn.version import __version__
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 fine; 1 problems, differences or error cells; 2 could not run; "
         "130 stopped by Ctrl-C.",
     )
-    parser.add_argument("--version", action="version", version=f"xlbn {xlbn.__version__}")
+    parser.add_argument("--version", action="version", version=f"xlbn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (workbooks, models, scoring, learning, review, addin):
         module.add_commands(commands)

@@ -42,7 +42,7 @@ def encode(network: Network) -> str:
         parts.append(own.astype("<f8").tobytes())
     numbers = b"".join(parts)
     packed = zlib.compress(json.dumps(outline, separators=(",", ":")).encode() + b"\n" + numbers)
-    body = base64.b64encode(packed).decode()
+    body = base64.b64encode(packed).decode().rstrip("=")  # or a piece could look like a formula
     count = f"{len(outline)} node{'s' * (len(outline) > 1)}"
     return f"xlbn model v{FORMAT_VERSION}, {count}, {fingerprint(network)}, {len(body)}:{body}"
 
@@ -98,7 +98,9 @@ def shallow_json(data: bytes) -> Any:
 
 def _unpacked(body: str, is_version_1: bool) -> list[Node]:
     stream = zlib.decompressobj()
-    data = stream.decompress(base64.b64decode(body, validate=True), _MAX_UNPACKED)
+    data = stream.decompress(
+        base64.b64decode(body + "=" * (-len(body) % 4), validate=True), _MAX_UNPACKED
+    )
     if stream.unconsumed_tail:
         raise TooLargeError("The model text unpacks to more than any model may hold.")
     outline, _, numbers = data.partition(b"\n")

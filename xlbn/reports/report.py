@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import xlbn
 from xlbn.analysis.sensitivity import swings
 from xlbn.inference.exact import log_evidence
 from xlbn.inference.marginals import all_marginals
@@ -22,6 +21,7 @@ from xlbn.reports import validation as validation_figures
 from xlbn.reports.markup import Html, page, table, tag
 from xlbn.tables.parser import Reading
 from xlbn.tables.places import notes_by_node, row_places, table_place
+from xlbn.version import __version__
 from xlbn.workbook.style import BLUE, NAVY
 from xlbn.workbook.table_page import title_of
 
@@ -54,7 +54,7 @@ def file_facts(path: Path, graph: FactorGraph) -> list[list[str]]:
         ["File", path.name],
         ["SHA-256 of the file", digest],
         ["Fingerprint of the model", fingerprint(graph.network)],
-        ["Calculated by", f"xlbn {xlbn.__version__}"],
+        ["Calculated by", f"xlbn {__version__}"],
     ]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import xlbn
 from xlbn.inference.elimination.backward_pass import backward_pass_for
 from xlbn.inference.elimination.plan import plan_for
 from xlbn.model.compiled import FactorGraph
@@ -19,6 +18,7 @@ from xlbn.model.timeline import base_key
 from xlbn.reports import diagram
 from xlbn.reports.circuit import MAX_FORMULAS, Circuit, Entries, Term, too_many
 from xlbn.reports.standalone_inputs import FIRST_ROW, FindingsPage, LabelsPage, RowsPage
+from xlbn.version import __version__
 from xlbn.workbook.model_book import about_page, finding_style, network_page, query_widths
 from xlbn.workbook.table_page import Asides, tables_page
 from xlbn.workbook.writer import Page, Writer
@@ -122,7 +122,7 @@ class Standalone:
         for page in (self.query, tables, self.findings.page, self.rows.page, working, labels.page):
             page.lock()
         source = [
-            f"Made by xlbn {xlbn.__version__} from {request.source}, whose fingerprint "
+            f"Made by xlbn {__version__} from {request.source}, whose fingerprint "
             f"was {fingerprint(whole.network)}."
         ]
         if dropped := [name for name in whole.names if name not in graph.positions]:

@@ -4,8 +4,8 @@ import re
 import textwrap
 from importlib.resources import files
 
-import xlbn
 from xlbn.functions.catalogue import FUNCTIONS, Function
+from xlbn.version import __version__
 
 _PIECE = 120  # VBA allows 1,023 characters in a line, and 24 continuations
 
@@ -70,7 +70,7 @@ def wrappers() -> str:
         """    own = "'" & Replace(ThisWorkbook.Name, "'", "''") & "'!"\n"""
         f"{helps}End Sub\n"
     )
-    runtime = source_file("runtime.bas").replace("by xlbn.", f"by xlbn {xlbn.__version__}.")
+    runtime = source_file("runtime.bas").replace("by xlbn.", f"by xlbn {__version__}.")
     names = " & _\n    ".join(f'" {line} "' for line in textwrap.wrap(" ".join(FUNCTIONS), _PIECE))
     runtime = runtime.replace('" BN_... "', names)
     return "\n".join([runtime, *map(_wrapper, FUNCTIONS.values()), register])

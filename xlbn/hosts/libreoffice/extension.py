@@ -14,10 +14,10 @@ from importlib.resources import files
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-import xlbn
 from xlbn.functions.catalogue import FUNCTIONS, Argument, Function
 from xlbn.hosts.libreoffice.environment import add_hook, remove_hook
 from xlbn.model.errors import InputError
+from xlbn.version import __version__
 
 IDENTIFIER = "org.xlbn.calc"
 OLDEST = (25, 2)
@@ -55,7 +55,7 @@ _DESCRIPTION = f"""<?xml version="1.0" encoding="UTF-8"?>
  xmlns:d="http://openoffice.org/extensions/description/2006"
  xmlns:l="http://libreoffice.org/extensions/description/2011">
  <identifier value="{IDENTIFIER}"/>
- <version value="{xlbn.__version__}"/>
+ <version value="{__version__}"/>
  <display-name><name lang="en">xlbn: Bayesian networks</name></display-name>
  <dependencies>
   <l:LibreOffice-minimal-version value="25.2" d:name="LibreOffice 25.2 or later"/>

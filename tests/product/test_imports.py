@@ -1,0 +1,23 @@
+"""import-linter checks the layers. These are the two rules that it cannot state."""
+
+import sys
+from graphlib import TopologicalSorter
+
+import grimp
+
+CORE = ("model", "inference", "tables", "analysis", "queries", "functions")
+ALLOWED = {"xlbn", "numpy", *sys.stdlib_module_names}
+GRAPH = grimp.build_graph("xlbn", include_external_packages=True, cache_dir=None)
+
+
+def test_the_core_imports_numpy_and_the_standard_library_alone():
+    needed = GRAPH.find_upstream_modules("xlbn.functions.catalogue")
+    for package in CORE:
+        needed |= GRAPH.find_upstream_modules(f"xlbn.{package}", as_package=True)
+    assert "numpy" in needed and {name.partition(".")[0] for name in needed} <= ALLOWED
+
+
+def test_no_import_closes_a_cycle_even_inside_a_function():
+    imports = {name: GRAPH.find_modules_directly_imported_by(name) for name in GRAPH.modules}
+    imports["xlbn"].remove("xlbn.api")  # which runs on first use, and is no module's dependency
+    assert len(list(TopologicalSorter(imports).static_order())) > 200
