@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -114,7 +113,7 @@ def importance(graph: FactorGraph, target: int, evidence: Evidence) -> list[Impo
     weights = {node: own for node, own in evidence.weights.items() if node != target}
     given = [
         all_marginals(
-            graph, replace(evidence, observed={**evidence.observed, target: s}, weights=weights)
+            graph, evidence._replace(observed={**evidence.observed, target: s}, weights=weights)
         )
         for s in states
     ]

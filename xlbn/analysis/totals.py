@@ -126,7 +126,8 @@ def _pieces(plan: Plan, logs: list[Array], pieces: dict[int, _Piece]) -> Iterato
 
     Adding these to one running total is far cheaper than joining two long distributions.
     """
-    steps, slots = fold(plan, logs, pieces, in_logs=True)
+    steps, later = fold(plan, logs, pieces, in_logs=True)
+    slots = [*logs, *later]
     held = Counter(pieces.keys())
     below: dict[int, list[int]] = {}
 

@@ -58,5 +58,7 @@ def pairs_from(graph: FactorGraph, findings: Findings) -> Iterable[tuple[Any, An
 
 
 def asked(network: Network, findings: Findings, *naming: Any) -> tuple[FactorGraph, Evidence]:
-    graph = graph_of(network, findings, *naming)
-    return graph, read_evidence(graph, pairs_from(graph, findings))
+    is_static = type(network) is Network and not network.timeline
+    graph = network.graph if is_static else graph_of(network, findings, *naming)
+    pairs = findings.items() if type(findings) is dict else pairs_from(graph, findings)
+    return graph, read_evidence(graph, pairs)

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from xlbn.cli import common
-from xlbn.cli.common import FINE, Commands, Options, tell
+from xlbn.cli.common import FINE, tell
+from xlbn.cli.options import Command, Commands, Options
 from xlbn.hosts.libreoffice import extension
 from xlbn.model.errors import InputError
 from xlbn.workbook.files import explained, new_file
@@ -15,18 +15,12 @@ _HOSTS = ("excel", "libreoffice")
 def add_commands(commands: Commands) -> None:
     group = commands.add_parser("addin", help="Set up Excel or LibreOffice Calc.")
     actions = group.add_subparsers(title="actions", metavar="ACTION", required=True)
+    usual, text = _HOSTS[sys.platform != "win32"], "excel (the default on Windows) or libreoffice"
     for name, run in (("install", run_install), ("remove", run_remove), ("selftest", run_selftest)):
-        common.add_command(actions, name, run).add_argument(
-            "host",
-            metavar="HOST",
-            nargs="?",
-            choices=_HOSTS,
-            default=_HOSTS[sys.platform != "win32"],
-            help="excel (the default on Windows) or libreoffice",
-        )
-    parser = common.add_command(actions, "build", run_build)
-    parser.add_argument("host", metavar="HOST", choices=_HOSTS, help="excel or libreoffice")
-    common.add_output(parser, "xlbn.xlam or a .bas file for Excel; an .oxt file for LibreOffice")
+        Command(actions, name, run).add("host HOST", text, nargs="?", choices=_HOSTS, default=usual)
+    build = Command(actions, "build", run_build)
+    build.add("host HOST", "excel or libreoffice", choices=_HOSTS)
+    build.output("xlbn.xlam or a .bas file for Excel; an .oxt file for LibreOffice")
 
 
 def run_build(options: Options) -> int:

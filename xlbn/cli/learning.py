@@ -5,17 +5,25 @@ import json
 import math
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from xlbn.api.learning import learn, validate
 from xlbn.cli import common
-from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
-from xlbn.learning.measures import DEFAULT_THRESHOLD, check_threshold
+from xlbn.cli.common import FINE, FOUND_PROBLEMS, tell
+from xlbn.cli.options import MODEL, Command, Commands, Options
+from xlbn.learning.measures import check_threshold
 from xlbn.learning.recipe import CHOICES, Recipe
 from xlbn.learning.validation import Validation
 from xlbn.model.compiled import FactorGraph
 from xlbn.workbook.files import check_output, write_file
 
-_SETTINGS = [field.name for field in fields(Recipe) if field.name != "model"]
+_SETTINGS = [field.name for field in fields(Recipe)]
+_READING = ["sheet", "decimal", "keep_saved", "challengers"]
+_TESTING = ["folds", "holdout", "split_by", "seed", "weight", "prior_weight"]
+
+
+def _given(options: Options, names: list[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
 def _arc(text: str) -> tuple[str, str]:
@@ -26,126 +34,48 @@ def _arc(text: str) -> tuple[str, str]:
 
 
 def add_commands(commands: Commands) -> None:
-    parser = common.add_command(commands, "learn", run_learn)
-    common.add_cases(parser)
-    common.add_output(parser, "the workbook to write, or a network file")
-    add = parser.add_argument
-    add(
-        "--model",
-        metavar="MODEL",
-        type=Path,
-        help="update this model's tables, and keep its structure",
-    )
-    common.add_keep_saved(parser)
-    add("--target", metavar="NODE", help="the column to be foretold")
-    add(
-        "--structure",
-        choices=CHOICES["structure"],
-        help="naive, tan or search; default: tan with a target, else search",
-    )
-    add("--classes", metavar="N", type=int, help="cluster the cases into so many hidden classes")
-    add("--ignore", metavar="COLUMN", action="append", help="leave a column out; repeat for more")
-    add("--keep", metavar="COLUMN", action="append", help="keep a column that would be left out")
-    add("--labels", metavar="COLUMN", action="append", help="its numbers are codes, not sizes")
-    _add_weights(parser)
-    add(
-        "--missing",
-        choices=CHOICES["missing"],
-        help="em (the default), or complete cases for each table",
-    )
-    add(
-        "--banding",
-        choices=CHOICES["banding"],
-        help="quantile, gini, entropy or chi-square; default: gini with a target",
-    )
-    add("--bands", metavar="N", type=int, help="the most bands for a numeric column; default: 5")
-    add(
-        "--trees",
-        action=argparse.BooleanOptionalAction,
-        help="keep only the rows that the data support; default: for tan, if that predicts better",
-    )
-    add(
-        "--require",
-        metavar="A->B",
-        type=_arc,
-        action="append",
-        help="an arc that the search must keep",
-    )
-    add(
-        "--forbid",
-        metavar="A->B",
-        type=_arc,
-        action="append",
-        help="an arc that the search must not add",
-    )
-    add("--max-parents", metavar="N", type=int, help="for a node in the search; default: 3")
-    add("--restarts", metavar="N", type=int, help="starts of EM; default: 5 for classes, else 1")
-    add("--seed", metavar="N", type=int, help="default: 0")
-    add("--challengers", action="store_true", help="set k-means beside the hidden classes")
-    common.add_quiet(parser)
+    command = Command(commands, "learn", run_learn, "cases sheet decimal")
+    command.output("the workbook to write, or a network file")
+    add = command.add
 
-    parser = common.add_command(commands, "validate", run_validate)
-    common.add_model(parser)
-    common.add_cases(parser)
-    common.add_target(parser)
-    common.add_output(parser, "an .html page with the figures and plots", required=False)
-    add_test_options(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON, with every digit")
+    def choose(name: str, text: str) -> None:
+        add(f"--{name}", text, choices=CHOICES[name])
 
+    add("--model MODEL", "update this model's tables, and keep its structure", Path)
+    command.shared("keep")
+    add("--target NODE", "the column to be foretold")
+    choose("structure", "naive, tan or search; default: tan with a target, else search")
+    add("--classes N", "cluster the cases into so many hidden classes", int)
+    add("--ignore COLUMN...", "leave a column out; repeat for more")
+    add("--keep COLUMN...", "keep a column that would be left out")
+    add("--labels COLUMN...", "its numbers are codes, not sizes")
+    command.shared("weight prior")
+    choose("missing", "em (the default), or complete cases for each table")
+    choose("banding", "quantile, gini, entropy or chi-square; default: gini with a target")
+    add("--bands N", "the most bands for a numeric column; default: 5", int)
+    text = "keep only the rows that the data support; default: for tan, if that predicts better"
+    add("--trees", text, action=argparse.BooleanOptionalAction)
+    add("--require A->B...", "an arc that the search must keep", _arc)
+    add("--forbid A->B...", "an arc that the search must not add", _arc)
+    add("--max-parents N", "for a node in the search; default: 3", int)
+    add("--restarts N", "starts of EM; default: 5 for classes, else 1", int)
+    add("--seed N", "default: 0", int)
+    add("--challengers", "set k-means beside the hidden classes")
+    command.shared("quiet")
 
-def _add_weights(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--weight", metavar="COLUMN", help="the column of case weights")
-    parser.add_argument(
-        "--prior-weight",
-        metavar="N",
-        type=float,
-        help="how many cases each row of the prior is worth",
-    )
-
-
-def add_test_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--folds", metavar="N", type=int, help="stratified cross-validation")
-    add(
-        "--holdout",
-        metavar="SHARE",
-        type=float,
-        help="test on this share of the cases, such as 0.3",
-    )
-    add(
-        "--split-by",
-        metavar="COLUMN[=VALUE]",
-        help="test on each of a column's values in turn, or on one",
-    )
-    add(
-        "--threshold",
-        metavar="P",
-        type=float,
-        default=DEFAULT_THRESHOLD,
-        help="for the confusion matrix; default: 0.5",
-    )
-    add("--challengers", action="store_true", help="run scikit-learn's models on the same folds")
-    _add_weights(parser)
-    add("--seed", metavar="N", type=int, default=0, help="default: 0")
-    common.add_quiet(parser)
+    command = Command(commands, "validate", run_validate, f"{MODEL} cases sheet decimal")
+    command.target()
+    command.output("an .html page with the figures and plots", required=False)
+    command.test_options()
+    command.add("--json", "print JSON, with every digit")
 
 
 def run_learn(options: Options) -> int:
     """Turn a file of cases into a workbook whose tables can be read and edited."""
-    settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
+    settings = _given(options, [*_SETTINGS, *_READING])
     with common.steps(options, "Learning") as step:
-        learning = learn(
-            options.cases,
-            options.output,
-            model=options.model,
-            sheet=options.sheet,
-            decimal=options.decimal,
-            challengers=options.challengers,
-            replace=options.force,
-            keep_saved=options.keep_saved,
-            progress=step,
-            **settings,
-        )
+        files = options.cases, options.output
+        learning = learn(*files, replace=options.force, progress=step, **settings)
     common.tell_all(learning.notes)
     tell(f"Wrote {options.output}.")
     return FINE if learning.converged else FOUND_PROBLEMS
@@ -154,19 +84,7 @@ def run_learn(options: Options) -> int:
 def tested(graph: FactorGraph, options: Options) -> Validation:
     target, chosen = common.target_in(graph, options.target)
     states = [state for state, weight in zip(graph.nodes[target].states, chosen) if weight]
-    given = (
-        "folds",
-        "holdout",
-        "split_by",
-        "seed",
-        "challengers",
-        "sheet",
-        "decimal",
-        "weight",
-        "prior_weight",
-        "keep_saved",
-    )
-    settings = {name: value for name in given if (value := getattr(options, name)) is not None}
+    settings = _given(options, [*_READING, *_TESTING])
     with common.steps(options, "Validating") as step:
         asked = graph.names[target], "|".join(states), options.cases
         return validate(options.path, *asked, choice=options.model, progress=step, **settings)

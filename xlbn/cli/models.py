@@ -7,7 +7,8 @@ from pathlib import Path
 
 from xlbn.api.files import read_quietly, write
 from xlbn.cli import common
-from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
+from xlbn.cli.common import FINE, FOUND_PROBLEMS, tell
+from xlbn.cli.options import MODEL, Command, Commands, Options
 from xlbn.formats import FORMATS, format_of
 from xlbn.formats.declared import SavedFinding
 from xlbn.inference.exact import log_evidence, posterior
@@ -22,21 +23,14 @@ _BAR_WIDTH = 30
 
 
 def add_commands(commands: Commands) -> None:
-    parser = common.add_command(commands, "query", run_query)
-    common.add_model(parser)
-    parser.add_argument("nodes", metavar="NODE", nargs="*", help="the nodes to show; default: all")
-    common.add_evidence(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON, with every digit")
-    common.add_model(common.add_command(commands, "check", run_check))
-    parser = common.add_command(commands, "convert", run_convert)
-    common.add_model(parser)
-    parser.add_argument(
-        "output",
-        metavar="OUT",
-        type=Path,
-        help=f"its ending chooses the format: .xlsx, {', '.join(FORMATS)}",
-    )
-    common.add_force(parser)
+    query = Command(commands, "query", run_query, MODEL)
+    query.add("nodes NODE", "the nodes to show; default: all", nargs="*")
+    query.shared("evidence")
+    query.add("--json", "print JSON, with every digit")
+    Command(commands, "check", run_check, MODEL)
+    convert = Command(commands, "convert", run_convert, MODEL)
+    convert.add("output OUT", f"its ending chooses the format: .xlsx, {', '.join(FORMATS)}", Path)
+    convert.shared("force")
 
 
 def run_query(options: Options) -> int:

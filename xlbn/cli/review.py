@@ -1,11 +1,13 @@
 """Commands that make what a reviewer needs."""
 
 from pathlib import Path
+from typing import Any
 
 from xlbn.api.files import read
 from xlbn.cli import common
-from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
-from xlbn.cli.learning import add_test_options, tested
+from xlbn.cli.common import FINE, FOUND_PROBLEMS, tell
+from xlbn.cli.learning import tested
+from xlbn.cli.options import MODEL, Command, Commands, Options
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import read_evidence
@@ -16,39 +18,25 @@ _MOST_MOVES = 20
 
 
 def add_commands(commands: Commands) -> None:
-    parser = common.add_command(commands, "report", run_report)
-    common.add_model(parser)
-    common.add_output(parser, "the .html page to write")
-    common.add_evidence(parser)
-    common.add_target(parser, required=False)
-    common.add_cases(parser, "--cases")
-    add_test_options(parser)
+    report = Command(commands, "report", run_report, MODEL)
+    report.output("the .html page to write")
+    report.shared("evidence")
+    report.target(required=False)
+    report.shared("--cases sheet decimal")
+    report.test_options()
 
-    parser = common.add_command(commands, "diff", run_diff)
-    parser.add_argument("old", metavar="OLD", type=Path, help="a workbook or a network file")
-    parser.add_argument("new", metavar="NEW", type=Path, help="its later version")
-    parser.add_argument(
-        "--model", metavar="NAME_OR_CELL", help="which, if they have several models"
-    )
-    common.add_keep_saved(parser)
-    common.add_evidence(parser)
+    diff = Command(commands, "diff", run_diff)
+    diff.add("old OLD", "a workbook or a network file", Path)
+    diff.add("new NEW", "its later version", Path)
+    diff.add("--model NAME_OR_CELL", "which, if they have several models")
+    diff.shared("keep evidence")
 
-    parser = common.add_command(commands, "standalone", run_standalone)
-    common.add_model(parser)
-    common.add_output(parser, "the .xlsx workbook to write")
-    for option, text in (
-        ("--target", "show only this posterior"),
-        ("--finding", "take findings on this node only"),
-    ):
-        parser.add_argument(
-            option,
-            metavar="NODE",
-            nargs="+",
-            action="extend",
-            default=[],
-            help=f"{text}; repeat for more",
-        )
-    common.add_evidence(parser)
+    alone = Command(commands, "standalone", run_standalone, MODEL)
+    alone.output("the .xlsx workbook to write")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    alone.add("--target NODE...", "show only this posterior; repeat for more", **several)
+    alone.add("--finding NODE...", "take findings on this node only; repeat for more", **several)
+    alone.shared("evidence")
 
 
 def run_report(options: Options) -> int:

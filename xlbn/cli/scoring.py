@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from xlbn.cli import common
-from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell
+from xlbn.cli.common import FINE, FOUND_PROBLEMS, tell
+from xlbn.cli.options import MODEL, Command, Commands, Options
 from xlbn.inference.batch.scoring import posteriors
 from xlbn.model.cases import node_columns
 from xlbn.model.labels import counted, label_key, listed, shortened
@@ -19,19 +20,13 @@ _MOST_JOBS, _MOST_REASONS = 4, 5
 
 
 def add_commands(commands: Commands) -> None:
-    parser = common.add_command(commands, "score", run_score)
-    common.add_model(parser)
-    common.add_cases(parser)
-    common.add_target(parser)
-    common.add_output(parser, "the cases with their scores: .csv, .xlsx or .parquet")
+    score = Command(commands, "score", run_score, f"{MODEL} cases sheet decimal")
+    score.target()
+    score.output("the cases with their scores: .csv, .xlsx or .parquet")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    help_text = (
-        f"how many threads write a CSV result; default: one for each core, up to {_MOST_JOBS}"
-    )
-    parser.add_argument(
-        "--jobs", metavar="N", type=int, default=min(cores or 1, _MOST_JOBS), help=help_text
-    )
-    common.add_quiet(parser)
+    text = f"how many threads write a CSV result; default: one for each core, up to {_MOST_JOBS}"
+    score.add("--jobs N", text, int, default=min(cores or 1, _MOST_JOBS))
+    score.shared("quiet")
 
 
 def _results(probabilities: Array, failures: dict[int, str]) -> list[Any]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from xlbn.cli import common
-from xlbn.cli.common import FINE, FOUND_PROBLEMS, Commands, Options, tell, tell_all
+from xlbn.cli.common import FINE, FOUND_PROBLEMS, tell, tell_all
+from xlbn.cli.options import Command, Commands, Options
 from xlbn.model.errors import InputError
 from xlbn.model.labels import counted
 from xlbn.workbook.files import new_file
@@ -13,46 +14,25 @@ from xlbn.workbook.templates import TEMPLATES, template_path
 
 
 def add_commands(commands: Commands) -> None:
-    parser = common.add_command(commands, "new", run_new)
-    parser.add_argument(
-        "template", metavar="TEMPLATE", choices=TEMPLATES, help=", ".join(TEMPLATES)
-    )
-    parser.add_argument(
-        "path", metavar="PATH", type=Path, help="an .xlsx file, or .xlsm to build the functions in"
-    )
-    common.add_force(parser)
+    new = Command(commands, "new", run_new)
+    new.add("template TEMPLATE", ", ".join(TEMPLATES), choices=TEMPLATES)
+    new.add("path PATH", "an .xlsx file, or .xlsm to build the functions in", Path)
+    new.shared("force")
 
-    parser = common.add_command(commands, "recalc", run_recalc)
-    parser.add_argument("book", metavar="BOOK", type=Path, help="an .xlsx or .xlsm file")
-    common.add_output(
-        parser, "the copy with fresh values, or the table of scenarios", required=False
-    )
-    parser.add_argument(
-        "--set",
-        metavar="CELL=VALUE",
-        action="append",
-        default=[],
-        help="set Sheet!B4 or a defined name first; repeat for more",
-    )
-    common.add_keep_saved(parser)
-    parser.add_argument("--values-only", action="store_true", help="leave no formulas in the copy")
-    mode = parser.add_mutually_exclusive_group()
+    recalc = Command(commands, "recalc", run_recalc)
+    recalc.add("book BOOK", "an .xlsx or .xlsm file", Path)
+    recalc.output("the copy with fresh values, or the table of scenarios", required=False)
+    recalc.add("--set CELL=VALUE...", "set Sheet!B4 or a defined name first; repeat for more")
+    recalc.shared("keep")
+    recalc.add("--values-only", "leave no formulas in the copy")
+    mode = recalc.parser.add_mutually_exclusive_group()
     mode.add_argument("--check", action="store_true", help="compare with the saved values")
-    mode.add_argument(
-        "--scenarios",
-        metavar="FILE",
-        type=Path,
-        help="a table with a run in each row, headed by input cells",
+    text = "a table with a run in each row, headed by input cells"
+    mode.add_argument("--scenarios", metavar="FILE", type=Path, help=text)
+    recalc.add(
+        "--get NAME_OR_CELL", "the cells to report for each scenario", nargs="+", action="extend"
     )
-    parser.add_argument(
-        "--get",
-        metavar="NAME_OR_CELL",
-        nargs="+",
-        action="extend",
-        help="the cells to report for each scenario",
-    )
-    common.add_decimal(parser)
-    common.add_quiet(parser)
+    recalc.shared("decimal quiet")
 
 
 def run_new(options: Options) -> int:

@@ -1,8 +1,9 @@
 """From the grids that hosts pass to models, nodes and numbers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import cast
 
 from xlbn.model import text as model_text
 from xlbn.model.cells import (
@@ -76,9 +77,9 @@ def text_in(model: Grid) -> str | None:
     return first if len(model) == 1 else "".join(p for p, *_ in model if isinstance(p, str))
 
 
-def graph_in(model: Grid, *naming: Grid | None) -> FactorGraph:
+def graph_in(model: Grid, *naming: Grid | Cell) -> FactorGraph:
     """A dynamic network reaches the latest period that the arguments in `naming` mention."""
-    return _graph(model).covering(cell for grid in naming for cell in cells_in(grid))
+    return _graph(model).covering(cell for given in naming for cell in cells_in(given))
 
 
 def _graph(model: Grid) -> FactorGraph:
@@ -93,9 +94,11 @@ def _graph(model: Grid) -> FactorGraph:
         raise InputError(
             "The model must be a cell that holds =BN_MODEL(...), or a range of tables."
         )
+    # TRUE and 1 must differ in the key, as they do not in Python.
+    cells = tuple(tuple(label_text(c) if isinstance(c, bool) else c for c in row) for row in model)
     if isinstance(model, SheetGrid):
-        return _graph_on_sheet(_SheetRange(_typed(model), model))
-    return _graph_of_tables(_typed(model))
+        return _graph_of_range(_Range(cells, (model.corner, id(model.whole_sheet)), model.region))
+    return _graph_of_range(_Range(cells, None, Region(cells)))
 
 
 @lru_cache(maxsize=16)
@@ -104,53 +107,25 @@ def graph_of_text(text: str) -> FactorGraph:
 
 
 @dataclass(frozen=True)
-class _SheetRange:
+class _Range:
     """A cache key for a range of tables, whose reading also depends on the cells around it."""
 
     cells: tuple[tuple[Cell, ...], ...]
-    grid: SheetGrid = field(compare=False)
-    place: object = field(init=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "place", (self.grid.corner, id(self.grid.whole_sheet)))
+    place: object
+    region: Region = field(compare=False)
 
 
 @lru_cache(maxsize=8)
-def _graph_on_sheet(tables: _SheetRange) -> FactorGraph:
-    return FactorGraph(read_tables([tables.grid.region]).require())
+def _graph_of_range(tables: _Range) -> FactorGraph:
+    return FactorGraph(read_tables([tables.region]).require())
 
 
-def _typed(grid: Grid) -> tuple[tuple[Cell, ...], ...]:
-    """A cache key in which TRUE and 1 differ, as they do not in Python."""
-    return tuple(tuple(label_text(c) if isinstance(c, bool) else c for c in row) for row in grid)
-
-
-@lru_cache(maxsize=8)
-def _graph_of_tables(grid: Grid) -> FactorGraph:
-    return FactorGraph(read_tables([Region(grid)]).require())
-
-
-def one_cell(grid: Grid | None, name: str) -> Cell:
-    if grid is None:
-        return None
-    if not is_single(grid):
-        raise InputError(f"The argument {name} is a range; give it one cell.")
-    cell = grid[0][0]
-    if isinstance(cell, CellError):
-        raise InputError(f"The argument {name} is {cell.code}; fix its cell.")
-    return cell
-
-
-def cells_in(grid: Grid | None) -> Iterator[Cell]:
-    return (cell for row in grid or () for cell in row)
-
-
-def node_in(graph: FactorGraph, grid: Grid) -> int:
-    return graph.position(one_cell(grid, "node"))
-
-
-def node_and_state(node: Grid, state: Grid) -> tuple[Cell, Cell]:
-    return one_cell(node, "node"), one_cell(state, "state")
+def cells_in(grid: Grid | Cell) -> Iterable[Cell]:
+    return (
+        [cell for row in grid for cell in row]
+        if isinstance(grid, list | tuple)
+        else [cast("Cell", grid)]
+    )
 
 
 def check_rows(rows: int, what: str, columns: int = 1) -> None:
@@ -161,8 +136,8 @@ def check_rows(rows: int, what: str, columns: int = 1) -> None:
         )
 
 
-def flag_in(grid: Grid | None, name: str) -> bool:
-    key = label_key(one_cell(grid, name)) if grid else ""
+def flag_in(cell: Cell, name: str) -> bool:
+    key = label_key(cell)
     if key not in ("", "true", "false", "1", "0"):
         raise InputError(f"The argument {name} is '{shortened(key)}'; give TRUE or FALSE.")
     return key in ("true", "1")

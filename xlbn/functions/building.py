@@ -1,9 +1,9 @@
 """Functions that build a model and say what is wrong."""
 
-from xlbn.functions.arguments import graph_in, graph_of_text, one_cell, regions_in, text_in
+from xlbn.functions.arguments import graph_in, graph_of_text, regions_in, text_in
 from xlbn.functions.registry import function_named, worksheet_function
 from xlbn.model import text as model_text
-from xlbn.model.cells import CellError, Grid
+from xlbn.model.cells import Cell, CellError, Grid
 from xlbn.model.errors import XlbnError
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import shortened
@@ -45,10 +45,10 @@ def bn_check(*tables: Grid | None) -> Grid:
     function_name='The function\'s name, such as "BN_QUERY".',
     arguments="The arguments of the call that gives an error.",
 )
-def bn_why(function_name: Grid, *arguments: Grid | None) -> Grid:
+def bn_why(function_name: Cell, *arguments: Grid | None) -> Grid:
     """OK, or why that call gives an error."""
     try:
-        result = function_named(one_cell(function_name, "function_name")).run(arguments)
+        result = function_named(function_name).run(arguments)
     except XlbnError as error:
         first, *others = str(error).splitlines()
         more = f" BN_CHECK lists {len(others)} more." if others else ""

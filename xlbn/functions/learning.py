@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from xlbn.functions.arguments import graph_in, node_and_state, one_cell
+from xlbn.functions.arguments import graph_in
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.functions.scoring import CASES_HELP, cases_in
@@ -29,21 +29,17 @@ _INFINITE = CellError("#NUM!", "An outcome was given probability 0, so this meas
 
 
 @worksheet_function('BN_FIT(Model,Cases,"Rain",10)', **_HELP)
-def bn_fit(model: Grid, cases: Grid, node: Grid, prior_weight: Grid | None = None) -> Grid:
+def bn_fit(model: Grid, cases: Grid, node: Cell, prior_weight: Cell = None) -> Grid:
     """A node's table, updated with cases, under a heading row.
 
     Gaps and nodes without a column are filled in by EM. The last two columns say how many cases
     stand behind each row, and flag the thin ones.
     """
     graph = graph_in(model, cases[:1])
-    name = one_cell(node, "node")
-    declared = (
-        graph.origins[graph.position(name)].declared
-        if label_key(name) in graph.positions
-        else graph.network[name]
-    )
+    position = graph.positions.get(label_key(node))
+    declared = graph.network[node] if position is None else graph.origins[position].declared
     at = graph.network.nodes.index(declared)
-    fitter = learning.fitter(graph, cases_in(graph, cases), one_cell(prior_weight, "prior_weight"))
+    fitter = learning.fitter(graph, cases_in(graph, cases), prior_weight)
     weights = fitter.counter.pooled(None)
     fit = fitter.em(weights)
     if not fit.converged:
@@ -69,27 +65,19 @@ def bn_fit(model: Grid, cases: Grid, node: Grid, prior_weight: Grid | None = Non
 def bn_interval(
     model: Grid,
     cases: Grid,
-    node: Grid,
-    state: Grid,
-    level: Grid,
-    seed: Grid,
+    node: Cell,
+    state: Cell,
+    level: Cell,
+    seed: Cell,
     evidence: Grid | None = None,
-    prior_weight: Grid | None = None,
-    method: Grid | None = None,
-    draws: Grid | None = None,
+    prior_weight: Cell = None,
+    method: Cell = None,
+    draws: Cell = None,
 ) -> Grid:
     """A posterior under tables fitted to cases, and beside it the ends of an interval for it."""
     graph = graph_in(model, cases[:1], node, evidence)
-    given = {
-        "level": level,
-        "method": method,
-        "draws": draws,
-        "seed": seed,
-        "prior_weight": prior_weight,
-    }
-    settings = (one_cell(grid, name) for name, grid in given.items())
-    asked = *node_and_state(node, state), evidence_in(graph, evidence)
-    known = cases_in(graph, cases)
+    known, settings = cases_in(graph, cases), (level, method, draws, seed, prior_weight)
+    asked = node, state, evidence_in(graph, evidence)
     return [learning.interval(graph, known, unweighted(known.count), *asked, *settings)]
 
 
@@ -101,11 +89,11 @@ def bn_interval(
 )
 def bn_validate(
     model: Grid,
-    node: Grid,
-    state: Grid,
+    node: Cell,
+    state: Cell,
     cases: Grid,
-    threshold: Grid | None = None,
-    part: Grid | None = None,
+    threshold: Cell = None,
+    part: Cell = None,
 ) -> Grid:
     """Rows of measure and value: how well the model, as it stands, foretells known outcomes.
 
@@ -114,13 +102,13 @@ def bn_validate(
     true positive rates; `"importance"` the AUC that is lost without each column.
     """
     graph = graph_in(model, node, cases[:1])
-    asked = graph, *outcome(graph, *node_and_state(node, state)), cases_in(graph, cases)
+    asked = graph, *outcome(graph, node, state), cases_in(graph, cases)
     is_known, happened = known_outcomes(*asked)
     rows = np.flatnonzero(is_known)
     found = Predictions(chances(*asked, rows), happened[rows], np.ones(len(rows)))
-    match label_key(one_cell(part, "part")):
+    match label_key(part):
         case "" | "summary":
-            cut = optional_number(one_cell(threshold, "threshold"), "threshold")
+            cut = optional_number(threshold, "threshold")
             summary = found.summary(DEFAULT_THRESHOLD if cut is None else cut)
             return [[name, _finite(value)] for name, value in summary.items()]
         case "calibration":

@@ -1,6 +1,6 @@
 """Functions for sheets that follow a model as nodes and states are added."""
 
-from xlbn.functions.arguments import check_rows, graph_in, one_cell
+from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, CellError, Grid, is_blank
 from xlbn.model.label_cells import label_cells
@@ -25,16 +25,15 @@ def bn_states(model: Grid, evidence: Grid | None = None) -> Grid:
     rows="The least number of rows.",
     columns="The least number of columns. Left out: those of the result.",
 )
-def bn_pad(result: Grid, rows: Grid, columns: Grid | None = None) -> Grid:
+def bn_pad(result: Grid, rows: Cell, columns: Cell = None) -> Grid:
     """A result, filled out with empty text to at least this size.
 
     In Calc an array keeps the size at which it was entered, so this leaves a list room to grow.
     Nothing is cut off here, but Calc shows only what fits: compare `ROWS` of the result with the
     rows that you see.
     """
-    height = max(len(result), count(one_cell(rows, "rows"), "rows"))
-    given = one_cell(columns, "columns")
-    least = 1 if is_blank(given) else count(given, "columns")
+    height = max(len(result), count(rows, "rows"))
+    least = 1 if is_blank(columns) else count(columns, "columns")
     width = max(len(result[0]), least)
     check_rows(height, "The result", width)
     lines = [*result, *[()] * (height - len(result))]

@@ -1,10 +1,10 @@
 """Functions that turn posteriors into money: totals, tail risk and decisions."""
 
-from xlbn.functions.arguments import cells_in, graph_in, one_cell
+from xlbn.functions.arguments import cells_in, graph_in
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.functions.scoring import case_by_case, has_many_cases
-from xlbn.model.cells import Grid
+from xlbn.model.cells import Cell, Grid
 from xlbn.model.evidence import Evidence
 from xlbn.model.label_cells import label_cell
 from xlbn.queries import money
@@ -34,33 +34,30 @@ def bn_expect(
 
 @worksheet_function("BN_DISTRIBUTION(Model,Amounts,Findings)", **_HELP)
 def bn_distribution(
-    model: Grid, amounts: Grid, evidence: Grid | None = None, unit: Grid | None = None
+    model: Grid, amounts: Grid, evidence: Grid | None = None, unit: Cell = None
 ) -> Grid:
     """Rows of total and probability, from the smallest total up."""
     graph = graph_in(model, amounts, evidence)
-    findings = evidence_in(graph, evidence)
-    totals, probabilities = money.distribution(graph, amounts, findings, one_cell(unit, "unit"))
+    totals, probabilities = money.distribution(graph, amounts, evidence_in(graph, evidence), unit)
     return list(zip(totals.tolist(), probabilities.tolist()))
 
 
 @worksheet_function("BN_VAR(Model,Amounts,0.9,Findings)", **_HELP)
 def bn_var(
-    model: Grid, amounts: Grid, level: Grid, evidence: Grid | None = None, unit: Grid | None = None
+    model: Grid, amounts: Grid, level: Cell, evidence: Grid | None = None, unit: Cell = None
 ) -> Grid:
     """Value at risk: the smallest total that is not exceeded with this probability."""
     graph = graph_in(model, amounts, evidence)
-    asked = one_cell(level, "level"), evidence_in(graph, evidence), one_cell(unit, "unit")
-    return [[money.value_at_risk(graph, amounts, *asked)]]
+    return [[money.value_at_risk(graph, amounts, level, evidence_in(graph, evidence), unit)]]
 
 
 @worksheet_function("BN_TVAR(Model,Amounts,0.5,Findings)", **_HELP)
 def bn_tvar(
-    model: Grid, amounts: Grid, level: Grid, evidence: Grid | None = None, unit: Grid | None = None
+    model: Grid, amounts: Grid, level: Cell, evidence: Grid | None = None, unit: Cell = None
 ) -> Grid:
     """Tail value at risk: the mean of the worst (1 - level) of the total's distribution."""
     graph = graph_in(model, amounts, evidence)
-    asked = one_cell(level, "level"), evidence_in(graph, evidence), one_cell(unit, "unit")
-    return [[money.tail_value_at_risk(graph, amounts, *asked)]]
+    return [[money.tail_value_at_risk(graph, amounts, level, evidence_in(graph, evidence), unit)]]
 
 
 @worksheet_function("BN_DECIDE(Model,Payoffs,Findings)", **_HELP)

@@ -12,7 +12,6 @@ from xlbn.functions.arguments import (
     flag_in,
     graph_in,
     is_single,
-    node_in,
 )
 from xlbn.functions.findings import evidence_in, names_and_cases
 from xlbn.functions.registry import failure, worksheet_function
@@ -38,7 +37,7 @@ _MOST_RECALLED = 2048
 )
 def bn_query(
     model: Grid,
-    node: Grid,
+    node: Cell,
     state: Grid | None = None,
     evidence: Grid | None = None,
     values: Grid | None = None,
@@ -50,7 +49,7 @@ def bn_query(
     not evidence, and a bad case fails alone.
     """
     graph = graph_in(model, node, evidence)
-    target = node_in(graph, node)
+    target = graph.position(node)
     asked = graph.nodes[target]
     if values and not is_single(values):
         names, rows = names_and_cases(evidence, values)
@@ -128,7 +127,7 @@ def bn_joint(model: Grid, nodes: Grid, evidence: Grid | None = None) -> Grid:
 @worksheet_function(
     "BN_EVIDENCE(Model,Findings)", log="TRUE for the natural logarithm of the probability."
 )
-def bn_evidence(model: Grid, evidence: Grid, log: Grid | None = None) -> Grid:
+def bn_evidence(model: Grid, evidence: Grid, log: Cell = None) -> Grid:
     """The probability of the evidence.
 
     Impossible evidence has probability 0, and its logarithm is `#NUM!`. So is a probability too

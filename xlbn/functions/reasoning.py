@@ -3,7 +3,7 @@
 import math
 
 from xlbn.analysis.reasons import importance
-from xlbn.functions.arguments import check_rows, graph_in, node_and_state, node_in, one_cell
+from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.findings import evidence_in, one_case
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, CellError, Grid
@@ -23,7 +23,7 @@ def _shown(value: Cell) -> Cell:
 
 @worksheet_function('BN_EXPLAIN(Model,"Rain","yes","Grass=damp; Sprinkler=off")')
 def bn_explain(
-    model: Grid, node: Grid, state: Grid, evidence: Grid, values: Grid | None = None
+    model: Grid, node: Cell, state: Cell, evidence: Grid, values: Grid | None = None
 ) -> Grid:
     """The prior, the effect of each finding in turn, and the posterior.
 
@@ -33,7 +33,7 @@ def bn_explain(
     do not depend on the order of the findings.
     """
     graph = graph_in(model, node, evidence)
-    found = explain(graph, *node_and_state(node, state), one_case(graph, evidence, values))
+    found = explain(graph, node, state, one_case(graph, evidence, values))
     rows: Grid = [
         ["Prior", "", found.prior_odds, found.prior, "", ""],
         *([r.node, label_cell(r.finding), *r[2:]] for r in found.reasons),
@@ -43,18 +43,18 @@ def bn_explain(
 
 
 @worksheet_function('BN_IMPORTANCE(Model,"Rain")')
-def bn_importance(model: Grid, node: Grid, evidence: Grid | None = None) -> Grid:
+def bn_importance(model: Grid, node: Cell, evidence: Grid | None = None) -> Grid:
     """The unknown nodes, ranked by what each would tell about this one.
 
     The columns are node, mutual information in bits, and its share of this node's entropy.
     """
     graph = graph_in(model, node, evidence)
-    rows = importance(graph, node_in(graph, node), evidence_in(graph, evidence))
+    rows = importance(graph, graph.position(node), evidence_in(graph, evidence))
     return rows or [["", "", ""]]
 
 
 @worksheet_function('BN_SENSITIVITY(Model,"Rain","yes",Findings)')
-def bn_sensitivity(model: Grid, node: Grid, state: Grid, evidence: Grid | None = None) -> Grid:
+def bn_sensitivity(model: Grid, node: Cell, state: Cell, evidence: Grid | None = None) -> Grid:
     """Every table cell, ranked by its effect on this probability.
 
     The columns are node, row, state, the cell's value, and the derivative of the probability by it,
@@ -62,23 +62,21 @@ def bn_sensitivity(model: Grid, node: Grid, state: Grid, evidence: Grid | None =
     """
     graph = graph_in(model, node, evidence)
     check_rows(sum(declared.size for declared in graph.network.nodes), "The derivatives", 5)
-    rows = sensitivity(graph, *node_and_state(node, state), evidence_in(graph, evidence))
+    rows = sensitivity(graph, node, state, evidence_in(graph, evidence))
     if not rows:
         raise InputError("Every node has one state, so no cell can move; add states.")
     return [[r.node, r.given, label_cell(r.state), r.value, r.derivative] for r in rows]
 
 
 @worksheet_function('BN_TUNE(Model,"Rain","yes",0.5,Findings)', goal="The probability to reach.")
-def bn_tune(model: Grid, node: Grid, state: Grid, goal: Grid, evidence: Grid | None = None) -> Grid:
+def bn_tune(model: Grid, node: Cell, state: Cell, goal: Cell, evidence: Grid | None = None) -> Grid:
     """The changes to a single cell that bring this probability to a goal, smallest first.
 
     The columns are node, row, state, the cell's value, its new value, and then the whole new row,
     as probabilities in the order of that table's states.
     """
     graph = graph_in(model, node, evidence)
-    changes = tune(
-        graph, *node_and_state(node, state), one_cell(goal, "goal"), evidence_in(graph, evidence)
-    )
+    changes = tune(graph, node, state, goal, evidence_in(graph, evidence))
     width = max(len(change.new_row) for change in changes)
     check_rows(len(changes), "The changes", width + 5)
     return [

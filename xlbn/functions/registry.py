@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from xlbn.model.cells import ZERO_OR_EMPTY, CellError, Grid, Unreadable, is_blank
+from xlbn.model.cells import ZERO_OR_EMPTY, Cell, CellError, Grid, Unreadable, is_blank
 from xlbn.model.errors import InputError, TooLargeError, XlbnError
 
 _Body = TypeVar("_Body", bound=Callable[..., Grid])
@@ -17,6 +17,7 @@ class Argument:
     help: str
     is_optional: bool
     repeats: bool
+    is_cell: bool  # by its annotation; the others get a grid
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class Function:
     def run(self, given: Sequence[Grid | None]) -> Grid:
         """The result, where None stands for an argument that was left out."""
         arguments = self.arguments
-        padded = [*given, *[None] * (len(arguments) - arguments[-1].repeats - len(given))]
+        padded: list[Any] = [
+            *given,
+            *[None] * (len(arguments) - arguments[-1].repeats - len(given)),
+        ]
         if not arguments[-1].repeats:
             if any(padded[len(arguments) :]):
                 raise InputError(f"Too many arguments; write {self.signature}.")
@@ -60,6 +64,8 @@ class Function:
                 if cell is not ZERO_OR_EMPTY or argument.name in _ZERO_DIFFERS_FROM_EMPTY:
                     raise InputError(cell.reason)
                 padded[at] = [[None if argument.is_optional else 0.0]]
+            if grid is not None and argument.is_cell:
+                padded[at] = one_cell(padded[at], argument.name)
         try:
             return self.body(*padded)
         except MemoryError:
@@ -87,7 +93,13 @@ def worksheet_function(example: str, **help_texts: str) -> Callable[[_Body], _Bo
     def register(body: _Body) -> _Body:
         texts = _SHARED_HELP | help_texts
         arguments = tuple(
-            Argument(name, texts[name], p.default is None, p.kind is p.VAR_POSITIONAL)
+            Argument(
+                name,
+                texts[name],
+                p.default is None,
+                p.kind is p.VAR_POSITIONAL,
+                p.annotation is Cell,
+            )
             for name, p in inspect.signature(body).parameters.items()
         )
         summary, _, details = inspect.cleandoc(body.__doc__ or "").partition("\n\n")
@@ -96,6 +108,14 @@ def worksheet_function(example: str, **help_texts: str) -> Callable[[_Body], _Bo
         return body
 
     return register
+
+
+def one_cell(grid: Grid, name: str) -> Cell:
+    if len(grid) > 1 or len(grid[0]) > 1:
+        raise InputError(f"The argument {name} is a range; give it one cell.")
+    if isinstance(cell := grid[0][0], CellError):
+        raise InputError(f"The argument {name} is {cell.code}; fix its cell.")
+    return cell
 
 
 def function_named(name: Any) -> Function:

@@ -1,20 +1,20 @@
 """Functions that draw at random. The same seed gives the same result."""
 
-from xlbn.functions.arguments import check_rows, graph_in, node_and_state, one_cell
+from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
-from xlbn.model.cells import Grid
+from xlbn.model.cells import Cell, Grid
 from xlbn.model.label_cells import label_cells
 from xlbn.queries.arguments import count
 from xlbn.queries.posteriors import approximate, simulate
 
 
 @worksheet_function("BN_SIMULATE(Model,3,1,Findings)", rows="How many cases.")
-def bn_simulate(model: Grid, rows: Grid, seed: Grid, evidence: Grid | None = None) -> Grid:
+def bn_simulate(model: Grid, rows: Cell, seed: Cell, evidence: Grid | None = None) -> Grid:
     """Cases drawn from the exact posterior, under a heading row."""
-    graph, size = graph_in(model, evidence), count(one_cell(rows, "rows"), "rows")
+    graph, size = graph_in(model, evidence), count(rows, "rows")
     check_rows(size, "The cases", len(graph.nodes))
-    drawn = simulate(graph, size, one_cell(seed, "seed"), evidence_in(graph, evidence))
+    drawn = simulate(graph, size, seed, evidence_in(graph, evidence))
     columns = [
         map(label_cells(node.states).__getitem__, c.tolist()) for node, c in zip(graph.nodes, drawn)
     ]
@@ -28,12 +28,12 @@ def bn_simulate(model: Grid, rows: Grid, seed: Grid, evidence: Grid | None = Non
 )
 def bn_approx(
     model: Grid,
-    node: Grid,
-    state: Grid,
+    node: Cell,
+    state: Cell,
     evidence: Grid,
-    samples: Grid,
-    seed: Grid,
-    method: Grid | None = None,
+    samples: Cell,
+    seed: Cell,
+    method: Cell = None,
 ) -> Grid:
     """A sampled estimate of a posterior probability, and beside it its standard error.
 
@@ -41,5 +41,4 @@ def bn_approx(
     for no evidence.
     """
     graph = graph_in(model, node, evidence)
-    how = one_cell(samples, "samples"), one_cell(seed, "seed"), one_cell(method, "method")
-    return [approximate(graph, *node_and_state(node, state), evidence_in(graph, evidence), *how)]
+    return [approximate(graph, node, state, evidence_in(graph, evidence), samples, seed, method)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from xlbn.functions.arguments import graph_in, is_single, node_and_state
+from xlbn.functions.arguments import graph_in, is_single
 from xlbn.functions.findings import evidence_in, named_pairs, names_and_cases
 from xlbn.functions.registry import failure, worksheet_function
 from xlbn.inference.batch.scoring import Scores, posteriors
@@ -65,12 +65,12 @@ def score_rows(scores: Scores, chosen: Array) -> list[list[Cell]]:
 
 
 @worksheet_function('BN_SCORE(Model,"Rain","yes",Cases)', cases=CASES_HELP)
-def bn_score(model: Grid, node: Grid, state: Grid, cases: Grid) -> Grid:
+def bn_score(model: Grid, node: Cell, state: Cell, cases: Grid) -> Grid:
     """The posterior probability of a state, for each row of a range with headings.
 
     The node's own column is not evidence, and nor are columns that are not nodes. A heading that is
     nearly a node's name is an error. A bad or impossible row fails alone.
     """
     graph = graph_in(model, node, cases[:1])
-    target, chosen = outcome(graph, *node_and_state(node, state))
+    target, chosen = outcome(graph, node, state)
     return score_rows(posteriors(graph, target, cases_in(graph, cases)), chosen[:, None])

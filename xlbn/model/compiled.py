@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from xlbn.model.errors import InputError
 from xlbn.model.labels import label_key, label_text, remedy_for, shortened
@@ -57,8 +57,8 @@ class FactorGraph:
         return self.nodes[self.position(name)]
 
     def position(self, name: object) -> int:
-        position = self.positions.get(label_key(name))
-        if position is None:
+        position = self.positions.get(name) if type(name) is str else None
+        if position is None and (position := self.positions.get(label_key(name))) is None:
             text = label_text(name)
             remedy = remedy_for(text, self.names)
             if self.timeline and self.is_repeated(text):
@@ -98,8 +98,9 @@ def per_graph(derive: Callable[[FactorGraph], _Derived]) -> Callable[[FactorGrap
 
     @wraps(derive)
     def cached(graph: FactorGraph) -> _Derived:
-        if derive not in graph._derived:
-            graph._derived[derive] = derive(graph)
-        return cast("_Derived", graph._derived[derive])
+        found: _Derived | None = graph._derived.get(derive)
+        if found is None:
+            found = graph._derived[derive] = derive(graph)
+        return found
 
     return cached

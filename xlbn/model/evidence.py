@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,12 +28,11 @@ class Forced:
 Finding = int | Forced | Array | None
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     """Findings by node position. A forced node is also in `observed`."""
 
-    observed: Mapping[int, int] = field(default_factory=dict)
-    weights: Mapping[int, Array] = field(default_factory=dict)  # each scaled to a largest of 1
+    observed: Mapping[int, int] = MappingProxyType({})
+    weights: Mapping[int, Array] = MappingProxyType({})  # each scaled to a largest of 1
     forced: tuple[int, ...] = ()
     log_scale: float = 0.0  # what that scaling took out
 

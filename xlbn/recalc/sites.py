@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from xlbn.functions.arguments import SheetGrid, graph_in, node_in
+from xlbn.functions.arguments import SheetGrid, graph_in
 from xlbn.functions.catalogue import call
+from xlbn.functions.registry import one_cell
 from xlbn.model.cells import Cell, CellError, Grid, is_blank
 from xlbn.model.errors import XlbnError
 from xlbn.recalc import regional
@@ -360,7 +361,7 @@ def _in_one_batch(given: list[Grid | None], cases: dict[Any, Sequence[Cell]]) ->
         return {}
     try:
         graph = graph_in(model, node, names)
-        target = node_in(graph, node)
+        target = graph.position(one_cell(node, "node"))
         own = [
             at
             for at, name in enumerate(names[0])

@@ -24,6 +24,7 @@ class Run(NamedTuple):
     plan: Plan
     slots: list[Any]
     in_logs: bool
+    total: float = 0.0  # where `execute` has had to find it
 
     def result(self, axes: Scope) -> Array:
         """As it stands, so in logarithms if the run was."""
@@ -37,7 +38,7 @@ class Run(NamedTuple):
             if (peak := float(result.max())) == -math.inf:
                 return np.full(result.shape, math.nan), peak
             result = np.exp(result - peak)
-        total = _total(result)
+        total = self.total or _total(result)
         return result / total, peak + math.log(total)
 
     def posterior_by_case(self, target: int | None) -> Array:
@@ -59,11 +60,14 @@ class Run(NamedTuple):
         return logarithm(result.sum(axes))
 
 
+_new_run = tuple.__new__  # a tenth of a small query would go in calling Run()
+
+
 class Folded(NamedTuple):
     """What is left of a plan once the steps that no varying table reaches have run."""
 
     steps: Sequence[Step]
-    slots: list[Any]
+    slots: list[Any]  # those after the tables
 
 
 def execute(
@@ -79,16 +83,15 @@ def execute(
     With `hold` every slot is kept, for a backward pass or backtracking. Complex tables have no
     logarithms, so their caller must see that the total is safe.
     """
-    if folded is None:
-        folded = Folded(plan.steps, _slots(plan, tables, in_logs))
-    slots = [*tables, *folded.slots[len(tables) :]]
-    _run(folded.steps, plan.scopes, slots, in_logs, release=not hold and plan.is_large)
+    steps, later = folded or (plan.steps, _later_slots(plan, in_logs))
+    slots = [*tables, *later]
+    _run(steps, plan.scopes, slots, in_logs, plan.is_large and not hold)
     result = slots[-1]
     if in_logs or result.dtype.kind == "c":
         return Run(plan, slots, in_logs)
     if CASES not in plan.scopes[-1]:
-        if SAFE_TOTAL < _total(result) < math.inf:
-            return Run(plan, slots, False)
+        if SAFE_TOTAL < (total := _total(result)) < math.inf:
+            return _new_run(Run, (plan, slots, False, total))
         return execute(plan, list(map(logarithm, tables)), in_logs=True, hold=hold)
     axis = plan.scopes[-1].index(CASES)
     totals = result.sum(tuple(other for other in range(result.ndim) if other != axis))
@@ -118,9 +121,9 @@ def fold(
             left.append(step)
         else:
             now.append(step)
-    slots = _slots(plan, tables, in_logs)
+    slots = [*tables, *_later_slots(plan, in_logs)]
     _run(now, plan.scopes, slots, in_logs, release=True)
-    return Folded(left, slots)
+    return Folded(left, slots[len(tables) :])
 
 
 def run_backward(
@@ -153,8 +156,8 @@ def _total(table: Array) -> float:
     return sum(table.tolist()) if table.ndim == 1 else float(table.sum())  # quicker on short rows
 
 
-def _slots(plan: Plan, tables: Sequence[Any], in_logs: bool) -> list[Any]:
-    return [*tables, _LOG_ONE if in_logs else _ONE, *[None] * len(plan.steps)]
+def _later_slots(plan: Plan, in_logs: bool) -> list[Any]:
+    return [_LOG_ONE if in_logs else _ONE, *[None] * len(plan.steps)]
 
 
 def _run(
