@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 import xlbn
 from tests.support.books import Spill, write_book
 from tests.support.hosts import LiveCalc
-from xlbn.model.label_cells import label_cell
-from xlbn.model.labels import label_text
+from xlbn.model.labels import label_cell, label_text
 
 TABLES = [
     ["Flag"],

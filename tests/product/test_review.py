@@ -74,12 +74,12 @@ def test_users_text_stays_text(browse, tmp_path):
 def test_the_tornado_is_exact():
     from xlbn.analysis.sensitivity import swings
     from xlbn.api.network import asked
-    from xlbn.queries.arguments import outcome
+    from xlbn.queries.arguments import event_of
 
     network = Network(
         [Node("F", "yn", (), [0.1, 0.9]), Node("X", "hl", ("F",), [[0.8, 0.2], [0.1, 0.9]])]
     )
-    now, found = swings(network.graph, *outcome(network.graph, "F", "y"), asked(network, "X=h")[1])
+    now, found = swings(network.graph, event_of(network.graph, "F", "y", asked(network, "X=h")[1]))
     assert (now, *found[0][:3]) == (pytest.approx(8 / 17), "F", "", "y")
     assert found[0][4:] == pytest.approx((4 / 13, 16 / 25))
 

@@ -11,7 +11,7 @@ from benchmarks.networks import path_of
 from tests.support.books import parts, saved, write_book
 from tests.support.networks import base_with, grid_network, random_findings, random_network
 from xlbn.model.cells import CellError
-from xlbn.model.label_cells import label_cell
+from xlbn.model.labels import label_cell
 from xlbn.model.rows import typed_rows, with_rows
 from xlbn.workbook.reader import read_book
 

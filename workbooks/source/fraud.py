@@ -4,7 +4,7 @@ import numpy as np
 
 from workbooks.source.parts import ILLUSTRATIVE, chart, inputs
 from xlbn import Network, Node, score, simulate
-from xlbn.model.label_cells import label_cell
+from xlbn.model.labels import label_cell
 from xlbn.reports.diagram import prior_png
 from xlbn.workbook.model_book import Contents, ModelBook, finding_style
 from xlbn.workbook.saved_arrays import repeated_array

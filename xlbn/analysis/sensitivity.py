@@ -7,7 +7,7 @@ import numpy as np
 
 from xlbn.inference.derivatives import Question
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.evidence import Evidence
+from xlbn.model.evidence import Event
 from xlbn.model.node import Array, Node
 from xlbn.model.rows import by_typed_row, table_change, typed_rows, uses_of
 
@@ -70,6 +70,12 @@ def slopes_by_cell(question: Question, weights: Array) -> dict[Node, Array]:
     return slopes
 
 
+def slopes_and_bends(question: Question) -> tuple[dict[Node, Array], ...]:
+    """Of the posterior probability, and of the log probability of the evidence."""
+    weights = question.chosen - question.probability, np.ones(len(question.chosen))
+    return tuple(slopes_by_cell(question, own) for own in weights)
+
+
 def _others(rows: Array) -> Array:
     """Each cell's row total without it. Subtracting it instead would lose the small ones."""
     padded = np.pad(rows, ((0, 0), (1, 1)))
@@ -77,10 +83,10 @@ def _others(rows: Array) -> Array:
     return total
 
 
-def sensitivity(graph: FactorGraph, target: int, chosen: Array, evidence: Evidence) -> list[Slope]:
+def sensitivity(graph: FactorGraph, event: Event) -> list[Slope]:
     """Every cell, the steepest first."""
-    question = Question(graph, target, evidence)
-    slopes = slopes_by_cell(question, chosen - question.posterior @ chosen)
+    question = Question(graph, event)
+    slopes = slopes_by_cell(question, event.chosen - question.probability)
     found = [
         Slope(*cell.labels(graph), float(slopes[cell.node][cell.row, cell.state]))
         for cell in cells_of(graph)
@@ -88,23 +94,18 @@ def sensitivity(graph: FactorGraph, target: int, chosen: Array, evidence: Eviden
     return sorted(found, key=lambda slope: -float(f"{abs(slope.derivative):.10g}"))
 
 
-def moved(question: Question, cell: TableCell, chosen: Array) -> Callable[[float], float]:
+def moved(question: Question, cell: TableCell) -> Callable[[float], float]:
     """The probability as a function of what is added to a cell, calculated in full."""
     graph, direction = question.graph, cell.direction(question.graph)
     uses = (use for use in uses_of(graph)[cell.node] if (use.serving == cell.row).any())
     each = {use.variable: table_change(use, cell.row, direction) for use in uses}
-    return lambda step: float(
-        question.posterior_with({v: step * t for v, t in each.items()}) @ chosen
-    )
+    return lambda step: question.probability_with({v: step * t for v, t in each.items()})
 
 
-def swings(
-    graph: FactorGraph, target: int, chosen: Array, evidence: Evidence
-) -> tuple[float, list[Swing]]:
+def swings(graph: FactorGraph, event: Event) -> tuple[float, list[Swing]]:
     """The probability, and the cell of each of the rows that move it most."""
-    question = Question(graph, target, evidence)
-    now = float(question.posterior @ chosen)
-    slopes, bends = (slopes_by_cell(question, w) for w in (chosen - now, np.ones(len(chosen))))
+    question = Question(graph, event)
+    now, (slopes, bends) = question.probability, slopes_and_bends(question)
     candidates = []
     for node, rows in typed_rows(graph).items():
         steps = _odds_steps(rows.probabilities)
@@ -117,7 +118,7 @@ def swings(
     for width, cell in sorted(candidates, key=lambda pair: -pair[0])[: 2 * _MOST_SWINGS]:
         if width:
             labels = cell.labels(graph)
-            ends = map(moved(question, cell, chosen), map(float, _odds_steps(np.array(labels[-1]))))
+            ends = map(moved(question, cell), map(float, _odds_steps(np.array(labels[-1]))))
             found.append(Swing(*labels, *ends))
     return now, sorted(found, key=lambda swing: -abs(swing.doubled - swing.halved))[:_MOST_SWINGS]
 

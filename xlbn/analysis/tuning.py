@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlbn.analysis.sensitivity import TableCell, cells_of, moved, slopes_by_cell
+from xlbn.analysis.sensitivity import TableCell, cells_of, moved, slopes_and_bends
 from xlbn.inference.derivatives import Question
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
-from xlbn.model.evidence import Evidence
-from xlbn.model.node import Array
+from xlbn.model.evidence import Event
 from xlbn.model.rows import typed_rows, uses_of
 
 MAX_SEARCH_STEPS = 200_000  # cells that serve many periods, times the steps of one answer
@@ -30,15 +29,12 @@ class Change(NamedTuple):
     new_row: tuple[float, ...]  # the whole row, with the rest moved in proportion
 
 
-def tune(
-    graph: FactorGraph, target: int, chosen: Array, goal: float, evidence: Evidence
-) -> list[Change]:
+def tune(graph: FactorGraph, event: Event, goal: float) -> list[Change]:
     """The smallest change first. In a row of two states, only the first cell is listed."""
     if not 0 <= goal <= 1:
         raise InputError(f"The goal is {goal:g}; give a probability from 0 to 1, such as 0.12.")
-    question = Question(graph, target, evidence)
-    now = float(question.posterior @ chosen)
-    slopes, bends = (slopes_by_cell(question, w) for w in (chosen - now, np.ones(len(chosen))))
+    question = Question(graph, event)
+    now, (slopes, bends) = question.probability, slopes_and_bends(question)
     cells = [cell for cell in cells_of(graph) if cell.state == 0 or len(cell.node.states) > 2]
     served = Counter(
         (node, row)
@@ -56,7 +52,7 @@ def tune(
     for cell in cells:
         value = float(typed_rows(graph)[cell.node].probabilities[cell.row, cell.state])
         if cell in searched:
-            step = _search(moved(question, cell, chosen), goal, now, value, reached)
+            step = _search(moved(question, cell), goal, now, value, reached)
         else:
             slope, bend = (float(own[cell.node][cell[1:]]) for own in (slopes, bends))
             step = _solve(goal - now, slope, bend, value)

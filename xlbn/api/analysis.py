@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from xlbn.analysis import reasons, tuning
 from xlbn.analysis.sensitivity import Slope
+from xlbn.analysis.sensitivity import sensitivity as slopes
 from xlbn.api.cases import coded, columns_of, raise_first
 from xlbn.api.network import Findings, Names, Network, asked, graph_of, names_in, pairs_from
 from xlbn.model.cases import plain_values
@@ -13,7 +14,7 @@ from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, XlbnError
 from xlbn.model.evidence import Evidence, read_evidence
 from xlbn.queries import money, reasoning
-from xlbn.queries.arguments import number
+from xlbn.queries.arguments import event_of, number, outcome
 
 # Nodes whose states are numbers, or an amount for each state by node.
 Money: TypeAlias = Names | Mapping[str, Mapping[Any, float]]
@@ -113,7 +114,7 @@ def value_of_information(
 def explain(network: Network, node: str, state: object, evidence: Findings) -> reasons.Explanation:
     """The prior odds, each finding's likelihood ratio and effect, and the posterior odds."""
     graph = graph_of(network, evidence, node)
-    return reasoning.explain(graph, node, state, pairs_from(graph, evidence))
+    return reasons.explain(graph, *outcome(graph, node, state), pairs_from(graph, evidence))
 
 
 def importance(network: Network, node: str, evidence: Findings = None) -> list[reasons.Importance]:
@@ -127,7 +128,7 @@ def sensitivity(
 ) -> list[Slope]:
     """The derivative of this probability by every table cell, the steepest first."""
     graph, findings = asked(network, evidence, node)
-    return reasoning.sensitivity(graph, node, state, findings)
+    return slopes(graph, event_of(graph, node, state, findings))
 
 
 def tune(
@@ -135,7 +136,7 @@ def tune(
 ) -> list[tuning.Change]:
     """The changes to a single cell that bring this probability to a goal, the smallest first."""
     graph, findings = asked(network, evidence, node)
-    return reasoning.tune(graph, node, state, goal, findings)
+    return reasoning.tune(graph, event_of(graph, node, state, findings), goal)
 
 
 def project(

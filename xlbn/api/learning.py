@@ -22,6 +22,8 @@ from xlbn.learning.weights import weights_in
 from xlbn.model.errors import InputError
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import label_key
+from xlbn.queries.arguments import event_of
+from xlbn.queries.learning import fitter
 from xlbn.queries.learning import interval as fitted_interval
 from xlbn.workbook.files import PathLike, check_output
 
@@ -188,6 +190,10 @@ def interval(
     columns = columns_in(cases, graph_of(network), node, None, decimal)
     graph, findings = asked(network, evidence, node, columns)
     known = coded(graph, columns)
-    settings = level, method, draws, seed, prior_weight
-    weights = weights_in(columns, weight, known.count)
-    return fitted_interval(graph, known, weights, node, state, findings, *settings)
+    weights, event = (
+        weights_in(columns, weight, known.count),
+        event_of(graph, node, state, findings),
+    )
+    return fitted_interval(
+        fitter(graph, known, prior_weight), weights, event, level, method, draws, seed
+    )

@@ -7,6 +7,7 @@ from xlbn.inference import exact
 from xlbn.inference.marginals import all_marginals
 from xlbn.inference.sampling.approximate import Estimate
 from xlbn.queries import posteriors
+from xlbn.queries.arguments import event_of
 
 
 def query(network: Network, node: str, evidence: Findings = None) -> dict[str, float]:
@@ -58,7 +59,9 @@ def approximate(
 ) -> Estimate:
     """A sampled posterior probability and its standard error, by "weighting" or "gibbs"."""
     graph, findings = asked(network, evidence, node)
-    return posteriors.approximate(graph, node, state, findings, samples, seed, method)
+    return posteriors.approximate(
+        graph, event_of(graph, node, state, findings), samples, seed, method
+    )
 
 
 def independent(network: Network, a: Names, b: Names, given: Names = ()) -> bool:

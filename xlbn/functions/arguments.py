@@ -6,14 +6,7 @@ from functools import lru_cache
 from typing import cast
 
 from xlbn.model import text as model_text
-from xlbn.model.cells import (
-    ZERO_OR_EMPTY,
-    Cell,
-    CellError,
-    Grid,
-    Unreadable,
-    is_blank,
-)
+from xlbn.model.cells import ZERO_OR_EMPTY, Cell, CellError, Grid, Unreadable, is_blank
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.labels import label_key, label_text, shortened

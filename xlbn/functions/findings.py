@@ -2,13 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from xlbn.model.cells import (
-    Cell,
-    CellError,
-    Grid,
-    is_blank,
-    transposed,
-)
+from xlbn.model.cells import Cell, CellError, Grid, is_blank, transposed
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import Evidence, pairs_in_text, read_evidence

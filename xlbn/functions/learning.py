@@ -15,11 +15,10 @@ from xlbn.learning.uncertainty import DEFAULT_DRAWS
 from xlbn.learning.weights import unweighted
 from xlbn.model.cells import Cell, CellError, Grid
 from xlbn.model.errors import InputError, TooLargeError
-from xlbn.model.label_cells import label_cells
-from xlbn.model.labels import label_key
+from xlbn.model.labels import label_cells, label_key
 from xlbn.model.rows import typed_rows
 from xlbn.queries import learning
-from xlbn.queries.arguments import optional_number, outcome
+from xlbn.queries.arguments import event_of, optional_number, outcome
 
 _HELP = {
     "cases": CASES_HELP,
@@ -76,9 +75,12 @@ def bn_interval(
 ) -> Grid:
     """A posterior under tables fitted to cases, and beside it the ends of an interval for it."""
     graph = graph_in(model, cases[:1], node, evidence)
-    known, settings = cases_in(graph, cases), (level, method, draws, seed, prior_weight)
-    asked = node, state, evidence_in(graph, evidence)
-    return [learning.interval(graph, known, unweighted(known.count), *asked, *settings)]
+    fitter = learning.fitter(graph, cases_in(graph, cases), prior_weight)
+    event, weights = (
+        event_of(graph, node, state, evidence_in(graph, evidence)),
+        unweighted(len(cases) - 1),
+    )
+    return [learning.interval(fitter, weights, event, level, method, draws, seed)]
 
 
 @worksheet_function(
@@ -88,12 +90,7 @@ def bn_interval(
     **_HELP,
 )
 def bn_validate(
-    model: Grid,
-    node: Cell,
-    state: Cell,
-    cases: Grid,
-    threshold: Cell = None,
-    part: Cell = None,
+    model: Grid, node: Cell, state: Cell, cases: Grid, threshold: Cell = None, part: Cell = None
 ) -> Grid:
     """Rows of measure and value: how well the model, as it stands, foretells known outcomes.
 

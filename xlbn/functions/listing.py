@@ -3,7 +3,7 @@
 from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, CellError, Grid, is_blank
-from xlbn.model.label_cells import label_cells
+from xlbn.model.labels import label_cells
 from xlbn.queries.arguments import count
 
 

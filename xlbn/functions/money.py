@@ -6,7 +6,7 @@ from xlbn.functions.registry import worksheet_function
 from xlbn.functions.scoring import case_by_case, has_many_cases
 from xlbn.model.cells import Cell, Grid
 from xlbn.model.evidence import Evidence
-from xlbn.model.label_cells import label_cell
+from xlbn.model.labels import label_cell
 from xlbn.queries import money
 
 _HELP = {

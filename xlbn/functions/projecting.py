@@ -4,7 +4,7 @@ from xlbn.functions.arguments import graph_in
 from xlbn.functions.findings import one_case
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, Grid
-from xlbn.model.label_cells import label_cells
+from xlbn.model.labels import label_cells
 from xlbn.queries.reasoning import project
 
 

@@ -23,7 +23,7 @@ from xlbn.model.cells import Cell, Grid, is_blank, transposed
 from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
-from xlbn.model.label_cells import label_cell, label_cells
+from xlbn.model.labels import label_cell, label_cells
 from xlbn.model.node import Array, Node
 from xlbn.queries.arguments import chosen_states
 from xlbn.queries.posteriors import independent, joint, most_probable

@@ -2,14 +2,16 @@
 
 import math
 
-from xlbn.analysis.reasons import importance
+from xlbn.analysis.reasons import explain, importance
+from xlbn.analysis.sensitivity import sensitivity
 from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.findings import evidence_in, one_case
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, CellError, Grid
 from xlbn.model.errors import InputError
-from xlbn.model.label_cells import label_cell
-from xlbn.queries.reasoning import explain, sensitivity, tune
+from xlbn.model.labels import label_cell
+from xlbn.queries.arguments import event_of, outcome
+from xlbn.queries.reasoning import tune
 
 _INFINITE = CellError("#NUM!", "The state is certain here, so its odds are infinite.")
 _IMPOSSIBLE = CellError("#NUM!", "Without this finding, the others are impossible.")
@@ -33,7 +35,7 @@ def bn_explain(
     do not depend on the order of the findings.
     """
     graph = graph_in(model, node, evidence)
-    found = explain(graph, node, state, one_case(graph, evidence, values))
+    found = explain(graph, *outcome(graph, node, state), one_case(graph, evidence, values))
     rows: Grid = [
         ["Prior", "", found.prior_odds, found.prior, "", ""],
         *([r.node, label_cell(r.finding), *r[2:]] for r in found.reasons),
@@ -62,7 +64,7 @@ def bn_sensitivity(model: Grid, node: Cell, state: Cell, evidence: Grid | None =
     """
     graph = graph_in(model, node, evidence)
     check_rows(sum(declared.size for declared in graph.network.nodes), "The derivatives", 5)
-    rows = sensitivity(graph, node, state, evidence_in(graph, evidence))
+    rows = sensitivity(graph, event_of(graph, node, state, evidence_in(graph, evidence)))
     if not rows:
         raise InputError("Every node has one state, so no cell can move; add states.")
     return [[r.node, r.given, label_cell(r.state), r.value, r.derivative] for r in rows]
@@ -76,7 +78,7 @@ def bn_tune(model: Grid, node: Cell, state: Cell, goal: Cell, evidence: Grid | N
     as probabilities in the order of that table's states.
     """
     graph = graph_in(model, node, evidence)
-    changes = tune(graph, node, state, goal, evidence_in(graph, evidence))
+    changes = tune(graph, event_of(graph, node, state, evidence_in(graph, evidence)), goal)
     width = max(len(change.new_row) for change in changes)
     check_rows(len(changes), "The changes", width + 5)
     return [

@@ -4,8 +4,8 @@ from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, Grid
-from xlbn.model.label_cells import label_cells
-from xlbn.queries.arguments import count
+from xlbn.model.labels import label_cells
+from xlbn.queries.arguments import count, event_of
 from xlbn.queries.posteriors import approximate, simulate
 
 
@@ -41,4 +41,5 @@ def bn_approx(
     for no evidence.
     """
     graph = graph_in(model, node, evidence)
-    return [approximate(graph, node, state, evidence_in(graph, evidence), samples, seed, method)]
+    event = event_of(graph, node, state, evidence_in(graph, evidence))
+    return [approximate(graph, event, samples, seed, method)]

@@ -12,14 +12,15 @@ from xlbn.inference.elimination.plan import plan_for
 from xlbn.inference.exact import impossible
 from xlbn.inference.factors import factors_for, table_of
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.evidence import Evidence
+from xlbn.model.evidence import Event
 from xlbn.model.node import Array
 
 
 class Question:
     """The joint probability of one node and the evidence, as a function of the tables."""
 
-    def __init__(self, graph: FactorGraph, target: int, evidence: Evidence) -> None:
+    def __init__(self, graph: FactorGraph, event: Event) -> None:
+        target, self.chosen, evidence = event
         self.graph, self.target = graph, target
         self.factors = factors_for(graph.structure, (target,), evidence)
         self.plan = plan_for([f.scope for f in self.factors], graph.structure.sizes, (target,))
@@ -33,17 +34,18 @@ class Question:
             for node, slot in self.slot_of.items()
         }
         self._run = execute(self.plan, self.tables, hold=True)
-        self.posterior, log_total = self._run.posterior((target,))
+        posterior, log_total = self._run.posterior((target,))
+        self.probability = float(posterior @ self.chosen)
         if log_total == -math.inf:
             raise impossible(graph, evidence)
 
-    def posterior_with(self, changes: Mapping[int, Array]) -> Array:
+    def probability_with(self, changes: Mapping[int, Array]) -> float:
         """After adding to some tables. NaN where that makes the evidence impossible."""
         tables = list(self.tables)
         for node in changes.keys() & self.slot_of.keys():
             slot = self.slot_of[node]
             tables[slot] = np.maximum(tables[slot] + changes[node][self.cuts[node]], 0.0)
-        return execute(self.plan, tables).posterior((self.target,))[0]
+        return float(execute(self.plan, tables).posterior((self.target,))[0] @ self.chosen)
 
     def derivatives(self, weights: Array) -> dict[int, Array]:
         """Of the joint probabilities times `weights`, over the probability of the evidence."""

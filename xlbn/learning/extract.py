@@ -5,13 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xlbn.learning.columns import (
-    Field,
-    check_spelling,
-    column_named,
-    field_of,
-    why_left_out,
-)
+from xlbn.learning.columns import Field, check_spelling, column_named, field_of, why_left_out
 from xlbn.learning.expected_counts import check_cases
 from xlbn.learning.recipe import Recipe
 from xlbn.learning.splits import quantile_edges, tree_edges

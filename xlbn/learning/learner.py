@@ -1,23 +1,28 @@
 """From an extract to a network: structure, then rows, then tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xlbn.inference.batch.scoring import posteriors
 from xlbn.inference.sampling.simulation import generator
 from xlbn.learning import structure
 from xlbn.learning.extract import Extract, States
-from xlbn.learning.fitting import DEFAULT_PRIOR_WEIGHT, Fit, Fitter, Tick, rows_of, shaken
-from xlbn.learning.priors import LIGHTER_PENALTIES, PRIOR_WEIGHTS, best_settings, prior_network
+from xlbn.learning.fitting import DEFAULT_PRIOR_WEIGHT, Fit, Fitter, Tick, blended, rows_of, shaken
+from xlbn.learning.priors import LIGHTER_PENALTIES, PRIOR_WEIGHTS, prior_network
 from xlbn.learning.structure import Parents, Sample
+from xlbn.learning.weights import dealt
 from xlbn.model.cases import Cases, Codes
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.labels import label_key
 from xlbn.model.network import Network, cycle_message
+from xlbn.model.rows import by_typed_row, with_rows
 from xlbn.model.structure import find_cycle
 
 CLASS = "Class"
+_FOLDS, _MOST_CASES = 5, 30_000
 _RESTARTS_FOR_CLASSES = 5
 _MOST_ROUNDS = 8  # of structural EM
 _IMPUTED_CASES, _MOST_IMPUTATIONS = 50_000, 10
@@ -83,26 +88,38 @@ class Learner:
         penalties: list[float | None] = [self.sample.penalty] if recipe.trees else [None]
         if recipe.target:
             if recipe.trees or (recipe.trees is None and recipe.shape == "tan"):
-                penalties = [
-                    *penalties,
-                    *({self.sample.penalty, *LIGHTER_PENALTIES} - {*penalties}),
-                ]
+                penalties += {self.sample.penalty, *LIGHTER_PENALTIES} - {*penalties}
             weights = PRIOR_WEIGHTS if recipe.prior_weight is None else [recipe.prior_weight]
-            penalty, self.prior_weight = best_settings(
-                self.states,
-                parents,
-                self.sample,
-                self.cases,
-                self.held,
-                penalties,
-                weights,
-                self.rng,
-                self.tick,
-            )
+            penalty, self.prior_weight = self._best_settings(parents, penalties, weights)
         else:
             (penalty,) = penalties
         counts = self._fitted(parents)[1].counts if penalty else ()
         return prior_network(self.states, parents, self.sample, counts, penalty)
+
+    def _best_settings(
+        self, parents: Parents, penalties: Sequence[float | None], prior_weights: Sequence[float]
+    ) -> tuple[float | None, float]:
+        """Those with the lowest log loss on the first node, by cross-validation in the cases."""
+        sample, weights, rng, outcomes = self.sample, self.held, self.rng, self.sample.states[0]
+        known = weights.cases * (outcomes < sample.sizes[0])
+        losses = np.zeros((len(penalties), len(prior_weights)))
+        for part in dealt(known, outcomes, [1 / _FOLDS] * _FOLDS, rng) if losses.size > 1 else ():
+            held = rng.permutation(np.flatnonzero(part))[: _MOST_CASES // _FOLDS]
+            rest = Sample(sample.states, sample.sizes, weights.of(weights.cases - part).totals)
+            tested, tested_weights = self.cases.take(held), weights.of(part).totals[held]
+            counts = [rest.counts([*own, node]) for node, own in enumerate(parents)]
+            for penalty, own_losses in zip(penalties, losses) if len(held) else ():
+                self.tick()
+                prior = prior_network(self.states, parents, rest, counts, penalty)
+                by_row = by_typed_row(prior, dict(enumerate(counts)))
+                for at, weight in enumerate(prior_weights):
+                    graph = with_rows(prior, blended(rows_of(prior), by_row, weight))
+                    chances = posteriors(graph, 0, tested).probabilities[
+                        np.arange(len(held)), outcomes[held]
+                    ]
+                    own_losses[at] -= tested_weights @ np.log(np.fmax(chances, 1e-12))
+        row, column = divmod(int(losses.argmin()), len(prior_weights))
+        return penalties[row], prior_weights[column]
 
     def _fitted(self, parents: Parents) -> tuple[Fitter, Fit]:
         fitter = Fitter(

@@ -13,7 +13,7 @@ from xlbn.learning.fitting import Fitter, check_all_visible, rows_of
 from xlbn.learning.weights import Weights
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import ImpossibleEvidenceError, InputError, TooLargeError
-from xlbn.model.evidence import Evidence
+from xlbn.model.evidence import Event
 from xlbn.model.labels import label_key, label_text
 from xlbn.model.node import Array
 from xlbn.model.rows import by_typed_row
@@ -32,14 +32,13 @@ class Interval(NamedTuple):
 def interval(
     fitter: Fitter,
     weights: Weights,
-    question: tuple[int, Array, Evidence],
+    event: Event,
     level: float,
     method: object,
     draws: int,
     seed: float,
 ) -> Interval:
-    """`question` is the target, 1 for each of its states that counts, and the evidence."""
-    target, chosen, evidence = question
+    target, chosen, evidence = event
     check_level(level)
     if (key := label_key(method)) not in ("", "bayes", "bootstrap"):
         raise InputError(f'\'{label_text(method)}\' is not a method; use "bayes" or "bootstrap".')

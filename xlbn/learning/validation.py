@@ -77,12 +77,8 @@ def validate(
         training, testing = weights.cases - tested, np.flatnonzero(tested * is_known)
         learned = Learner(extract, training, tick).learn(with_support=False)
         fitted = learned.fit.graph
-        asked = (
-            fitted,
-            fitted.position(name),
-            _same_states(graph, fitted, name, chosen),
-            learned.cases,
-        )
+        states = _same_states(graph, fitted, name, chosen)
+        asked = fitted, fitted.position(name), states, learned.cases
         ours.append(chances(*asked, testing))
         for hidden, own in chances_without_each(*asked, testing):
             parts.setdefault(hidden, []).append(own)

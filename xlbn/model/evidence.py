@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,11 +44,22 @@ class Evidence(NamedTuple):
         return self.weights[node] if node in self.weights else np.ones(size)
 
 
+class Event(NamedTuple):
+    """What one probability is of: that a node is in some states, given the evidence."""
+
+    target: int
+    chosen: Array  # 1 for each of its states that counts
+    evidence: Evidence
+
+
 NO_EVIDENCE = Evidence()
 
 
 def read_evidence(graph: FactorGraph, pairs: Iterable[tuple[object, object]]) -> Evidence:
-    return evidence_of(read_findings(graph, pairs))
+    findings: dict[int, Any] = read_findings(graph, pairs)
+    if {int}.issuperset(map(type, findings.values())):  # as most are
+        return Evidence(findings)
+    return evidence_of(findings)
 
 
 def read_findings(graph: FactorGraph, pairs: Iterable[tuple[object, object]]) -> dict[int, Finding]:

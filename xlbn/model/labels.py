@@ -1,6 +1,7 @@
-"""How the names of nodes and states are matched, and what to offer when none does."""
+"""How the names of nodes and states are matched and shown, and what to offer when none does."""
 
 import difflib
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,12 +12,13 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from xlbn.model.cells import CellError, number_text
+from xlbn.model.cells import Cell, CellError, number_text
 from xlbn.model.errors import InputError
 
 # A leading zero marks a code such as 012, which is not the number 12.
 _NUMERAL = re.compile(r"[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)(e[+-]\d{1,2})?", re.ASCII)
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_BOOLEANS = {"TRUE": True, "FALSE": False}
 _DATE_SERIALS = range(36526, 73051)  # the years 2000 to 2099
 _DATE_REMEDY = "format the cell as Text and type the label again"
 
@@ -42,6 +44,19 @@ def label_text(value: object) -> str:
             f"{_DATE_REMEDY}."
         )
     raise InputError(f"a {type(value).__name__} is not a label; give text or a number.")
+
+
+def label_cell(label: str) -> Cell:
+    """The inverse of `label_text`, so nothing is lost: 012, 1.50, 1E5 and True stay text."""
+    try:
+        number = float(label)
+    except ValueError:
+        return _BOOLEANS.get(label, label)
+    return number if math.isfinite(number) and number_text(number) == label else label
+
+
+def label_cells(labels: Iterable[str]) -> list[Cell]:
+    return list(map(label_cell, labels))
 
 
 def label_key(value: object) -> str:

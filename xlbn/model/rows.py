@@ -23,18 +23,14 @@ class Use(NamedTuple):
     mixer: Array | None
 
 
-def rows_in(network: Network) -> dict[Node, Rows]:
-    """For each declared node that has rows of probabilities, in the network's order."""
-    return {
-        node: node.rows(network.parent_states(node))
-        for node in network.nodes
-        if isinstance(node, ProbabilityNode)
-    }
-
-
 @per_graph
 def typed_rows(graph: FactorGraph) -> dict[Node, Rows]:
-    return rows_in(graph.network)
+    """For each declared node that has rows of probabilities, in the network's order."""
+    return {
+        node: node.rows(graph.network.parent_states(node))
+        for node in graph.network.nodes
+        if isinstance(node, ProbabilityNode)
+    }
 
 
 def with_rows(graph: FactorGraph, probabilities: Sequence[Array]) -> FactorGraph:

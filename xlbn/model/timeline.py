@@ -28,14 +28,9 @@ class Timeline:
     usual: dict[str, Node]  # by the key of its bare name: each node's table, for the repeated ones
     opening: dict[str, Node]  # and their tables for the first period
 
-    @property
-    def fixed(self) -> list[Node]:
-        """The nodes that have one state for all periods."""
-        return [node for node in self.declared if base_key(node.name) not in self.usual]
-
     def unrolled(self, last: int) -> Iterator[tuple[Node, Origin]]:
         self._check_horizon(last)
-        yield from ((node, Origin(node)) for node in self.fixed)
+        yield from ((n, Origin(n)) for n in self.declared if base_key(n.name) not in self.usual)
         periods = range(self.first, last + 1)
         slots = {node: slots_of(node.periods, periods) for node in self.declared if node.periods}
         for period in periods:

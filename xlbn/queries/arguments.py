@@ -6,7 +6,7 @@ from numbers import Real
 from xlbn.model.cells import is_blank, quantity_in
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
-from xlbn.model.evidence import state_set
+from xlbn.model.evidence import Event, Evidence, state_set
 from xlbn.model.labels import label_key, label_text, shortened
 from xlbn.model.node import Array, Node
 
@@ -65,3 +65,7 @@ def chosen_states(node: Node, state: object) -> Array:
 def outcome(graph: FactorGraph, node: object, state: object) -> tuple[int, Array]:
     """The node, and 1 for each of its states that counts."""
     return graph.position(node), chosen_states(graph[node], state)
+
+
+def event_of(graph: FactorGraph, node: object, state: object, evidence: Evidence) -> Event:
+    return Event(*outcome(graph, node, state), evidence)

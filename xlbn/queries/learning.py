@@ -6,8 +6,8 @@ from xlbn.learning.weights import Weights
 from xlbn.model.cases import Cases
 from xlbn.model.cells import is_blank
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.evidence import Evidence
-from xlbn.queries.arguments import count, number, optional_number, outcome, seed_in
+from xlbn.model.evidence import Event
+from xlbn.queries.arguments import count, number, optional_number, seed_in
 
 
 def fitter(graph: FactorGraph, cases: Cases, prior_weight: object) -> Fitter:
@@ -16,19 +16,14 @@ def fitter(graph: FactorGraph, cases: Cases, prior_weight: object) -> Fitter:
 
 
 def interval(
-    graph: FactorGraph,
-    cases: Cases,
+    fitted: Fitter,
     weights: Weights,
-    node: object,
-    state: object,
-    evidence: Evidence,
+    event: Event,
     level: object,
     method: object,
     draws: object,
     seed: object,
-    prior_weight: object,
 ) -> uncertainty.Interval:
-    question = *outcome(graph, node, state), evidence
     size = uncertainty.DEFAULT_DRAWS if is_blank(draws) else count(draws, "draws")
-    settings = number(level, "level"), method, size, seed_in(seed)
-    return uncertainty.interval(fitter(graph, cases, prior_weight), weights, question, *settings)
+    at = number(level, "level")
+    return uncertainty.interval(fitted, weights, event, at, method, size, seed_in(seed))

@@ -9,10 +9,10 @@ from xlbn.inference.sampling import simulation
 from xlbn.model.cases import Codes
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
-from xlbn.model.evidence import Evidence
+from xlbn.model.evidence import Event, Evidence
 from xlbn.model.node import Array, Node
 from xlbn.model.structure import are_separated
-from xlbn.queries.arguments import count, nodes_named, outcome, seed_in
+from xlbn.queries.arguments import count, nodes_named, seed_in
 
 Names = Iterable[object]
 
@@ -45,13 +45,6 @@ def simulate(graph: FactorGraph, rows: object, seed: object, evidence: Evidence)
 
 
 def approximate(
-    graph: FactorGraph,
-    node: object,
-    state: object,
-    evidence: Evidence,
-    samples: object,
-    seed: object,
-    method: object,
+    graph: FactorGraph, event: Event, samples: object, seed: object, method: object
 ) -> sampled.Estimate:
-    asked = *outcome(graph, node, state), evidence
-    return sampled.approximate(graph, *asked, count(samples, "samples"), seed_in(seed), method)
+    return sampled.approximate(graph, event, count(samples, "samples"), seed_in(seed), method)

@@ -2,30 +2,17 @@
 
 from collections.abc import Iterable
 
-from xlbn.analysis import projection, reasons, tuning
-from xlbn.analysis import sensitivity as slopes
+from xlbn.analysis import projection, tuning
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.evidence import Evidence, read_evidence
+from xlbn.model.evidence import Event, read_evidence
 from xlbn.model.node import Array
-from xlbn.queries.arguments import number, outcome
+from xlbn.queries.arguments import number
 
 Pairs = Iterable[tuple[object, object]]
 
 
-def explain(graph: FactorGraph, node: object, state: object, pairs: Pairs) -> reasons.Explanation:
-    return reasons.explain(graph, *outcome(graph, node, state), pairs)
-
-
-def sensitivity(
-    graph: FactorGraph, node: object, state: object, evidence: Evidence
-) -> list[slopes.Slope]:
-    return slopes.sensitivity(graph, *outcome(graph, node, state), evidence)
-
-
-def tune(
-    graph: FactorGraph, node: object, state: object, goal: object, evidence: Evidence
-) -> list[tuning.Change]:
-    return tuning.tune(graph, *outcome(graph, node, state), number(goal, "goal"), evidence)
+def tune(graph: FactorGraph, event: Event, goal: object) -> list[tuning.Change]:
+    return tuning.tune(graph, event, number(goal, "goal"))
 
 
 def project(

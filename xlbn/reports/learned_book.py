@@ -8,8 +8,7 @@ from xlbn.learning.fitting import row_flag
 from xlbn.learning.learner import CLASS
 from xlbn.learning.outcome import Outcome
 from xlbn.model.cells import Cell
-from xlbn.model.label_cells import label_cell
-from xlbn.model.labels import label_key
+from xlbn.model.labels import label_cell, label_key
 from xlbn.model.node import Array
 from xlbn.model.text import CELL_LIMIT
 from xlbn.reports import diagram

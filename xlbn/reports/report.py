@@ -11,7 +11,7 @@ from xlbn.inference.marginals import all_marginals
 from xlbn.learning.validation import Validation
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
-from xlbn.model.evidence import NO_EVIDENCE, Evidence, read_evidence
+from xlbn.model.evidence import NO_EVIDENCE, Event, Evidence, read_evidence
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import label_text, percent
 from xlbn.model.node import Array
@@ -133,7 +133,7 @@ def _drawing(graph: FactorGraph, beliefs: diagram.Beliefs, found: set[int]) -> I
 
 def _tornado(subject: Subject, evidence: Evidence) -> Iterator[Html]:
     assert subject.target
-    now, found = swings(subject.graph, *subject.target, evidence)
+    now, found = swings(subject.graph, Event(*subject.target, evidence))
     yield tag("h2", f"What moves {subject.outcome}")
     if not found:
         yield tag("p", "Under this evidence, no table cell moves it.")

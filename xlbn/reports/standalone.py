@@ -8,8 +8,7 @@ from xlbn.inference.elimination.plan import plan_for
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
 from xlbn.model.fingerprint import fingerprint
-from xlbn.model.label_cells import label_cell
-from xlbn.model.labels import listed
+from xlbn.model.labels import label_cell, listed
 from xlbn.model.network import Network
 from xlbn.model.periods import split_period
 from xlbn.model.rows import typed_rows

@@ -9,7 +9,7 @@ from xlbn.model import text as model_text
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import XlbnError
 from xlbn.model.fingerprint import fingerprint
-from xlbn.model.label_cells import label_cell, label_cells
+from xlbn.model.labels import label_cell, label_cells
 from xlbn.model.network import Network
 from xlbn.model.node import Node
 from xlbn.workbook.saved_arrays import growing_list, print_down_to, with_add_in

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xlbn.model.label_cells import label_cell
+from xlbn.model.labels import label_cell
 from xlbn.model.node import Node
 from xlbn.workbook.book import Area
 from xlbn.workbook.saved_arrays import with_add_in

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from xlbn.model.cells import Cell, is_blank
 from xlbn.model.errors import TooLargeError
-from xlbn.model.label_cells import label_cell
-from xlbn.model.labels import label_key
+from xlbn.model.labels import label_cell, label_key
 from xlbn.model.network import Network
 from xlbn.model.node import Node, Rows
 from xlbn.tables.headings import (

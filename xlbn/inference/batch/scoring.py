@@ -5,7 +5,6 @@ for each case, only the unknown nodes that are joined to the target.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from xlbn.inference.batch.components import local_posteriors
 from xlbn.inference.batch.vectorised import vectorised_plan, vectorised_posteriors
 from xlbn.inference.exact import impossible, posterior
-from xlbn.model.cases import Cases, Codes
+from xlbn.model.cases import Cases
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import XlbnError
 from xlbn.model.evidence import Forced
@@ -47,8 +46,8 @@ def _posteriors(graph: FactorGraph, target: int, cases: Cases) -> Scores:
     is_odd = cases.rows_with(XlbnError) | cases.rows_with(Forced)
     if plan is None:
         is_odd |= cases.rows_with(np.ndarray)
-    usual = np.flatnonzero(~is_odd)
-    for rows in _in_parts(usual, len(graph.tables)):
+    usual, step = np.flatnonzero(~is_odd), _MOST_ROWS_AT_ONCE // len(graph.tables)
+    for rows in (usual[start : start + step] for start in range(0, len(usual), step)):
         part = cases if len(rows) == cases.count else cases.take(rows)
         if plan is None:
             result[rows] = local_posteriors(graph, target, part)
@@ -72,8 +71,3 @@ def _posteriors(graph: FactorGraph, target: int, cases: Cases) -> Scores:
         result[left] = result[left[first][position]]
         failures |= {r: errors[k] for r, k in zip(left.tolist(), position.tolist()) if k in errors}
     return Scores(result, dict(sorted(failures.items())))
-
-
-def _in_parts(rows: Codes, nodes: int) -> Iterator[Codes]:
-    step = _MOST_ROWS_AT_ONCE // nodes
-    return (rows[start : start + step] for start in range(0, len(rows), step))

@@ -30,19 +30,10 @@ def kernel_for(
     longer, shorter = (left, right) if len(left) >= len(right) else (right, left)
     if len(kept) == len(longer) and longer[len(longer) - len(shorter) :] == shorter:
         return np.multiply, longer
-    if left and len(right) in (1, 2) and left[-1] == right[0] and right[0] not in kept:
-        if (
-            len(kept) == len(left) + len(right) - 2 == len({*left, *right}) - 1
-            and CASES not in left
-        ):
-            return np.dot, left[:-1] + right[1:]
-    if (
-        len(left) == 1
-        and len(kept) == len(right) - 1
-        and right[-1:] == left
-        and left[0] not in kept
-    ):
-        return _dot_swapped, right[:-1]
+    shared = [variable for variable in left if variable in right]
+    if len(shared) == 1 and len(kept) == len(left) + len(right) - 2 and shared[0] not in kept:
+        if CASES not in kept:
+            return _dot_kernel(left, right, shared[0])
     letters = dict(zip(dict.fromkeys(left + right), _LETTERS))  # local: einsum has only 52
     if len(letters) == len(_LETTERS):
         return _grouped_kernel(left, right, kept, sizes)
@@ -52,9 +43,17 @@ def kernel_for(
     return partial(np.einsum, spec), scope
 
 
-def _dot_swapped(vector: Array, table: Array) -> Array:
-    product: Array = table.dot(vector)
-    return product
+def _dot_kernel(left: Scope, right: Scope, summed: int) -> tuple[Kernel, Scope]:
+    """`dot` sums over the first table's last axis, and the second's last but one."""
+    i, j = left.index(summed), right.index(summed)
+    rows, columns = left[:i] + left[i + 1 :], right[:j] + right[j + 1 :]
+    if i == len(rows) and j == max(len(columns) - 1, 0):
+        return np.ndarray.dot, rows + columns
+    if j == len(columns) and i == max(len(rows) - 1, 0):
+        return lambda a, b: b.dot(a), columns + rows
+    first = tuple(map(left.index, (*rows, summed)))
+    second = tuple(map(right.index, (*columns[:-1], summed, *columns[-1:])))
+    return lambda a, b: a.transpose(first).dot(b.transpose(second)), rows + columns
 
 
 def _grouped_kernel(

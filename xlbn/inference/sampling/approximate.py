@@ -18,7 +18,7 @@ from xlbn.inference.sampling.simulation import (
 from xlbn.model.cases import Codes
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
-from xlbn.model.evidence import Evidence
+from xlbn.model.evidence import Event, Evidence
 from xlbn.model.labels import label_key
 from xlbn.model.node import Array
 from xlbn.model.structure import with_ancestors
@@ -35,24 +35,16 @@ class Estimate(NamedTuple):
 
 
 def approximate(
-    graph: FactorGraph,
-    target: int,
-    chosen: Array,
-    evidence: Evidence,
-    samples: int,
-    seed: float,
-    method: object,
+    graph: FactorGraph, event: Event, samples: int, seed: float, method: object
 ) -> Estimate:
-    """`chosen` is 1 for each of the target's states that counts."""
+    target, chosen, evidence = event
     if (key := label_key(method)) not in (*_WEIGHTING_NAMES, "gibbs"):
         raise InputError(f'\'{key}\' is not a method; use "weighting" or "gibbs".')
     if samples < FEWEST_SAMPLES:
         raise InputError(f"{samples} samples are too few; ask for {FEWEST_SAMPLES} or more.")
     check_draws(samples, len(graph.tables))
     estimator = _gibbs if key == "gibbs" else _likelihood_weighting
-    (probability, error), effective = estimator(
-        graph, target, chosen, evidence, samples, generator(seed)
-    )
+    (probability, error), effective = estimator(graph, event, samples, generator(seed))
     if target in evidence.observed:
         return Estimate(float(chosen[evidence.observed[target]]), 0.0)
     if min(probability, 1 - probability) * effective < 5:
@@ -88,34 +80,25 @@ def _weighted_draws(
 
 
 def _likelihood_weighting(
-    graph: FactorGraph,
-    target: int,
-    chosen: Array,
-    evidence: Evidence,
-    samples: int,
-    rng: np.random.Generator,
+    graph: FactorGraph, event: Event, samples: int, rng: np.random.Generator
 ) -> tuple[Estimate, float]:
-    states, weights = _weighted_draws(graph, target, evidence, samples, rng)
+    states, weights = _weighted_draws(graph, event.target, event.evidence, samples, rng)
     effective = 1 / float(weights @ weights)
     if effective < _FEWEST_EFFECTIVE:
         raise TooLargeError(
             f"The samples are worth only {effective:.0f} equal ones, too few for an honest error; "
             'ask for more, or try "gibbs".'
         )
-    hits = chosen[states[target]]
+    hits = event.chosen[states[event.target]]
     probability = min(float(weights @ hits), 1.0)
     return Estimate(probability, float(np.linalg.norm(weights * (hits - probability)))), effective
 
 
 def _gibbs(
-    graph: FactorGraph,
-    target: int,
-    chosen: Array,
-    evidence: Evidence,
-    samples: int,
-    rng: np.random.Generator,
+    graph: FactorGraph, event: Event, samples: int, rng: np.random.Generator
 ) -> tuple[Estimate, float]:
     """Independent chains, so that the spread of their means is an honest error."""
+    target, chosen, evidence = event
     touching: dict[int, list[tuple[tuple[int, ...], Array]]] = {}
     for factor in factors_for(graph.structure, (target,), evidence):
         table = np.asarray(table_of(graph, factor, evidence))
