@@ -180,6 +180,6 @@ def test_install_selftest_and_remove(tmp_path, cli, monkeypatch):
     assert status == 1 and "is not there; run xlbn addin install" in output
     assert cli("addin", "install", "excel")[0] == 0 and list(addin.parent.iterdir()) == [addin]
     assert "installed and up to date" in cli("addin", "selftest", "excel")[1]
-    with mock.patch.object(xlbn, "__version__", "9.9"):
+    with mock.patch("xlbn.hosts.excel.vba.__version__", "9.9"):
         assert "built for another" in cli("addin", "selftest", "excel")[1]
     assert cli("addin", "remove", "excel")[2] == "Removed.\n" and not addin.exists()
