@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from xlbn.model.cells import number_in
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, XlbnError
-from xlbn.model.evidence import Evidence, Finding, Forced, evidence_of, read_finding
+from xlbn.model.evidence import Amount, Evidence, Finding, Forced, evidence_of, read_finding
 from xlbn.model.labels import label_key, label_text, listed, near_miss, shortened
 from xlbn.model.node import Array, Node
 
@@ -34,7 +34,7 @@ class Column:
 
     codes: NDArray[np.int32]
     size: int
-    others: Sequence[Array | Forced | XlbnError] = ()
+    others: Sequence[Array | Forced | Amount | XlbnError] = ()
 
     def finding(self, code: int) -> Finding:
         if code <= self.size:
@@ -200,7 +200,7 @@ class _Coder(dict[Any, int]):
     def __init__(self, read: FindingReader) -> None:
         super().__init__(read.node.positions)
         self.read, self.size = read, len(read.node.states)
-        self.others: list[Array | Forced | XlbnError] = []
+        self.others: list[Array | Forced | Amount | XlbnError] = []
         self[None] = self.size
 
     def __missing__(self, value: Any) -> int:

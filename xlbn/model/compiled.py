@@ -1,13 +1,13 @@
 """A network compiled for inference: unrolled over its periods, with a factor for each variable."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from xlbn.model.errors import InputError
 from xlbn.model.labels import label_key, label_text, remedy_for, shortened
 from xlbn.model.network import Network
-from xlbn.model.node import Array, Node
+from xlbn.model.node import Array, Link, Node
 from xlbn.model.periods import latest_mentioned, split_period
 from xlbn.model.structure import structure_of
 from xlbn.model.timeline import Origin, base_key
@@ -36,12 +36,21 @@ class FactorGraph:
         # By key and, to spare most look-ups the key, as spelt.
         self.positions = {label_key(name): at for at, name in enumerate(self.names)}
         self.positions |= {name: at for at, name in enumerate(self.names)}
-        self.owners = list(range(len(pairs)))  # for each variable, its node
+        self.is_fixed = all(node.is_fixed for node in network.nodes)
+        self._horizons: dict[int, FactorGraph] = {}
+        self._derived: dict[object, Any] = {}
+        if self.is_fixed:
+            self._link(map(self._fixed_links, self.nodes))
+
+    def _fixed_links(self, node: Node) -> tuple[Sequence[int], list[Link]]:
+        parents = list(map(self.position, node.parents))
+        return parents, node.factors([self.nodes[parent].states for parent in parents])
+
+    def _link(self, each: Iterable[tuple[Sequence[int], list[Link]]]) -> None:
+        self.owners = list(range(len(self.nodes)))  # for each variable, its node
         self.variables: list[tuple[int, ...]] = []  # for each node, one for each of its links
         factors: dict[int, tuple[tuple[int, ...], Array]] = {}
-        for at, node in enumerate(self.nodes):
-            parents = list(map(self.position, node.parents))
-            links = node.factors([self.nodes[parent].states for parent in parents])
+        for at, (parents, links) in enumerate(each):
             own = (*range(len(self.owners), len(self.owners) + len(links) - 1), at)
             self.owners += [at] * (len(links) - 1)
             self.variables.append(own)
@@ -50,8 +59,31 @@ class FactorGraph:
         givens, tables = zip(*map(factors.__getitem__, range(len(factors))))
         self.tables: tuple[Array, ...] = tables
         self.structure = structure_of(tuple(table.shape[-1] for table in tables), givens)
-        self._horizons: dict[int, FactorGraph] = {}
-        self._derived: dict[object, Any] = {}
+
+    def with_links(self, each: Iterable[tuple[Sequence[int], list[Link]]]) -> "FactorGraph":
+        """The same nodes, with these parents and factors for one question."""
+        graph = object.__new__(FactorGraph)
+        for name in (
+            "network",
+            "timeline",
+            "last_period",
+            "nodes",
+            "origins",
+            "names",
+            "positions",
+        ):
+            setattr(graph, name, getattr(self, name))
+        graph.is_fixed, graph._horizons, graph._derived = True, {}, {}
+        graph._link(each)
+        return graph
+
+    if not TYPE_CHECKING:  # or any misspelt attribute would pass the type check
+
+        def __getattr__(self, name: str) -> Any:
+            """Whatever reaches for factors that depend on the question is refused by name."""
+            if name in ("structure", "tables", "owners", "variables"):
+                raise next(node for node in self.nodes if not node.is_fixed).unserved("This")
+            raise AttributeError(name)
 
     def __getitem__(self, name: object) -> Node:
         return self.nodes[self.position(name)]

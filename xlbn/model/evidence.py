@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xlbn.model.bands import comparison_in
+from xlbn.model.bands import Band, bands_of, comparison_in
 from xlbn.model.cells import quantity_in
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import ImpossibleEvidenceError, InputError
@@ -24,8 +24,16 @@ class Forced:
     state: int
 
 
-# A state's position, a forced state, a weight per state, or None for not known.
-Finding = int | Forced | Array | None
+@dataclass(frozen=True)
+class Amount:
+    """A finding on a numeric node: a range, or with equal ends one number."""
+
+    band: Band
+    is_forced: bool = False
+
+
+# A state's position, a forced state, a weight per state, an amount, or None for not known.
+Finding = int | Forced | Array | Amount | None
 
 
 class Evidence(NamedTuple):
@@ -35,6 +43,7 @@ class Evidence(NamedTuple):
     weights: Mapping[int, Array] = MappingProxyType({})  # each scaled to a largest of 1
     forced: tuple[int, ...] = ()
     log_scale: float = 0.0  # what that scaling took out
+    amounts: Mapping[int, Amount] = MappingProxyType({})  # the findings on numeric nodes
 
     def weights_of(self, node: int, size: int) -> Array:
         if node in self.observed:
@@ -81,20 +90,21 @@ def read_findings(graph: FactorGraph, pairs: Iterable[tuple[object, object]]) ->
 
 def evidence_of(findings: Mapping[int, Finding]) -> Evidence:
     observed, weights, forced, log_scale = {}, {}, [], 0.0
+    amounts = {node: own for node, own in findings.items() if isinstance(own, Amount)}
     for node, finding in findings.items():
         if isinstance(finding, int):
             observed[node] = finding
         elif isinstance(finding, Forced):
             observed[node] = finding.state
             forced.append(node)
-        elif finding is not None:
+        elif isinstance(finding, np.ndarray):
             largest = float(finding.max())
             log_scale += math.log(largest)
             if np.count_nonzero(finding) == 1:
                 observed[node] = int(finding.argmax())
             else:
                 weights[node] = finding / largest
-    return Evidence(observed, weights, tuple(forced), log_scale)
+    return Evidence(observed, weights, tuple(forced), log_scale, amounts)
 
 
 def read_finding(node: Node, value: object) -> Finding:
@@ -108,7 +118,13 @@ def read_finding(node: Node, value: object) -> Finding:
         return position
     if text in ("", "?"):
         return None
-    if forced := _FORCED.fullmatch(text):
+    forced = _FORCED.fullmatch(text)
+    if node.is_numeric:
+        band = band_of(node, forced[1] if forced else text if isinstance(value, str) else value)
+        if forced and (band.low < band.high or node.is_total):
+            raise InputError(f"'{text}' cannot force {node.name}; force one number, on no total.")
+        return Amount(band, bool(forced))
+    if forced:
         return Forced(one_state(node, forced[1]))
     parts = [part.strip() for part in text.split("|")]
     if any(":" in part and label_key(part) not in node.positions for part in parts):
@@ -120,6 +136,19 @@ def read_finding(node: Node, value: object) -> Finding:
             f"The finding '{shortened(text)}' rules out every state of {node.name}; change it."
         )
     return weights
+
+
+def band_of(node: Node, value: object) -> Band:
+    """The numbers that `5000`, `>=10` or `10 to 20` admits, for a numeric node."""
+    text = label_text(value)
+    number = quantity_in(value if isinstance(value, float) else text)
+    band = bands_of([text])[0] if number is None else Band(number, number)
+    if band is None:
+        raise InputError(
+            f"'{shortened(text)}' is no value of {node.name}, which is numeric; write a number, "
+            "or a range such as >=10 or 10 to 20."
+        )
+    return band
 
 
 def one_state(node: Node, value: object) -> int:
@@ -143,6 +172,8 @@ def one_state(node: Node, value: object) -> int:
 def state_set(node: Node, value: object) -> Array:
     """1 for each state that `wet`, `damp|wet`, `<>dry` or `>=10` admits, and 0 for the rest."""
     text = label_text(value)
+    if node.is_numeric:
+        raise node.unserved("This")
     chosen = np.zeros(len(node.states))
     if label_key(text) in node.positions:
         chosen[node.position(text)] = 1.0

@@ -36,7 +36,7 @@ def same_model(one: Network, other: Network) -> bool:
 
 def same_probabilities(one: Array, other: Array) -> bool:
     """Each is judged by its own size, so a change in a tiny one counts."""
-    return bool((abs(one - other) <= _ROUNDING * np.maximum(one, other)).all())
+    return bool((abs(one - other) <= _ROUNDING * np.maximum(abs(one), abs(other))).all())
 
 
 def _meaning(network: Network) -> Iterator[tuple[Node, object, Array]]:

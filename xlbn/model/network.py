@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from itertools import zip_longest
 
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.labels import label_key, label_text, remedy_for, repeated_label, shortened
@@ -34,6 +35,7 @@ class Network:
                 raise InputError(f"{node.name} names a parent twice; remove one.")
             if node.periods and NOW not in node.parents:
                 raise InputError(f"{node.name} has periods, so it needs the parent t.")
+            self._check_parents(node)
             node.check(self.parent_states(node))
         _check_acyclic([n for n, _ in timeline.unrolled(timeline.first + 1)] if timeline else nodes)
 
@@ -60,12 +62,29 @@ class Network:
         return tuple(node.name for node in self.nodes)
 
     def parent_states(self, node: Node) -> ParentStates:
+        """Empty for a numeric parent that comes by its value, and not by bands."""
         return [
-            node.periods
-            if node.periods and parent == NOW
-            else self[base_key(parent) if self.timeline else parent].states
-            for parent in node.parents
+            node.periods if node.periods and parent == NOW else cuts or self._parent(parent).states
+            for parent, cuts in zip_longest(node.parents, node.cuts[: len(node.parents)])
         ]
+
+    def _parent(self, name: str) -> Node:
+        return self[base_key(name) if self.timeline else name]
+
+    def _check_parents(self, node: Node) -> None:
+        for name, cuts in zip_longest(node.parents, node.cuts[: len(node.parents)]):
+            if node.periods and name == NOW:
+                continue
+            parent = self._parent(name)
+            if parent.is_total and (cuts or not node.adds_totals):
+                fault = "is a total, which only a sum can take; use its causes"
+            elif parent.is_numeric and node.is_fixed and not cuts:
+                fault = "is numeric; give bands such as <25 in its column"
+            elif cuts and not parent.is_numeric:
+                fault = "has states of its own; use those in place of bands"
+            else:
+                continue
+            raise InputError(f"{name}, a parent of {node.name}, {fault}.")
 
     def full_table(self, node: Node) -> Array:
         return node.full_table(self.parent_states(node))
@@ -103,7 +122,7 @@ def _check_names_and_sizes(nodes: Sequence[Node]) -> None:
     for node in nodes:
         if not node.name:
             raise InputError("A node has no name; give it one.")
-        if not node.states or "" in node.states or "*" in node.states:
+        if bool(node.states) == node.is_numeric or "" in node.states or "*" in node.states:
             raise InputError(f"{node.name} needs a label, other than *, for each of its states.")
         if (state := repeated_label(node.states)) is not None:
             raise InputError(f"{node.name} has the state '{state}' twice; rename one.")

@@ -45,9 +45,15 @@ class Node(ABC):
     parents: tuple[str, ...]
 
     kind: ClassVar[str]  # as messages and the model text name it
+    is_fixed: ClassVar[bool] = True  # its factors are the same for every question
+    is_numeric: ClassVar[bool] = False  # its value is a number, and it has no states
+    is_total: ClassVar[bool] = False
+    adds_totals: ClassVar[bool] = False  # no other kind may have a total as a parent
     # Not fields here, so that a kind can put its own before them.
     description = ""
     periods = tuple[str, ...]()  # the labels of the parent `t`, where the table varies by period
+    # For each parent, or for none: the bands in its column, where it is numeric. * is the rest.
+    cuts = tuple[tuple[str, ...], ...]()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", label_text(self.name))

@@ -6,6 +6,7 @@ import math
 import operator
 import re
 import zlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def encode(network: Network) -> str:
     for node in network.nodes:
         parameters, own = node.stored()
         entry = {"kind": node.kind, "name": node.name, "states": node.states, "count": own.size}
-        entry |= {"parents": node.parents, **parameters}
+        entry |= {"parents": node.parents, "cuts": node.cuts * any(node.cuts), **parameters}
         outline.append({key: value for key, value in entry.items() if value not in ((), [])})
         parts.append(own.astype("<f8").tobytes())
     numbers = b"".join(parts)
@@ -109,7 +110,9 @@ def _unpacked(body: str, is_version_1: bool) -> list[Node]:
     for stored in shallow_json(outline):
         entry = {"states": (), "parents": ()} | (_upgraded(stored) if is_version_1 else stored)
         count = operator.index(entry["count"])
-        nodes.append(KINDS[entry["kind"]].restored(entry, values[used:][:count]))
+        node = KINDS[entry["kind"]].restored(entry, values[used:][:count])
+        cuts: dict[str, Any] = {"cuts": tuple(map(tuple, entry.get("cuts", ())))}
+        nodes.append(replace(node, **cuts) if cuts["cuts"] else node)
         used, size = used + count, size + nodes[-1].size
         check_model_size(size)  # rows with * stand for many
     if used != len(values) or not stream.eof or stream.unused_data:

@@ -47,6 +47,7 @@ class NoisyMaxNode(ProbabilityNode):
 
     harmless: Harmless
     description: str = ""
+    cuts: tuple[tuple[str, ...], ...] = ()
 
     kind = "noisy"
 
@@ -110,7 +111,8 @@ class NoisyMaxNode(ProbabilityNode):
         names = [label_key(name) for name in (*(self.parents[axis] for axis in axes), self.name)]
         rows = [0, *(spans[axis].start + at for axis in axes for at in label_order(parents[axis]))]
         states = list(map(label_key, self.states[self._by_severity]))
-        return (names, states, "noisy"), self.table[rows, self._by_severity]
+        bands = [sorted(map(label_key, parents[axis])) for axis in axes] * any(self.cuts)
+        return (names, states, "noisy", *bands), self.table[rows, self._by_severity]
 
     def stored(self) -> tuple[dict[str, Any], Array]:
         return {"harmless": self.harmless}, self.table

@@ -33,6 +33,7 @@ class TabularNode(ProbabilityNode):
     description: str = ""
     patterns: tuple[Pattern, ...] = ()  # the rows as typed, where any holds a *
     periods: tuple[str, ...] = ()
+    cuts: tuple[tuple[str, ...], ...] = ()
 
     kind = "tabular"
 
@@ -90,13 +91,16 @@ class TabularNode(ProbabilityNode):
         )
         if states != self.states:
             table = table.take(list(map(self.states.index, states)), -1, mode="clip")
-        return replace(self, states=states, table=table, patterns=(), periods=())
+        cuts = tuple(c for p, c in zip(self.parents, self.cuts) if slot is None or p != NOW)
+        return replace(self, states=states, table=table, patterns=(), periods=(), cuts=cuts)
 
     def meaning(self, parents: ParentStates) -> tuple[object, Array]:
         axes = label_order(self.parents)
         names = [label_key(name) for name in (*(self.parents[axis] for axis in axes), self.name)]
         table = self.table[np.ix_(*map(label_order, (*parents, self.states)))]
         labels = names, sorted(map(label_key, self.states)), *sorted(map(label_key, self.periods))
+        if any(self.cuts):  # no parent's own table has these labels
+            labels += ([sorted(map(label_key, parents[axis])) for axis in axes],)  # type: ignore[assignment]
         return labels, table.transpose([*axes, len(axes)])
 
     def stored(self) -> tuple[dict[str, Any], Array]:

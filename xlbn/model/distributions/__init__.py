@@ -1,0 +1,1 @@
+"""The families of distribution that a row may name, on numpy alone."""
