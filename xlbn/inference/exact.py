@@ -30,7 +30,9 @@ def log_evidence(graph: FactorGraph, evidence: Evidence) -> float:
 
 
 def impossible(graph: FactorGraph, evidence: Evidence) -> ImpossibleEvidenceError:
-    names = [graph.names[node] for node in (*evidence.observed, *evidence.weights)]
+    names = [
+        graph.names[node] for node in (*evidence.observed, *evidence.weights, *evidence.amounts)
+    ]
     return ImpossibleEvidenceError(
         f"The evidence on {listed(names)} is impossible: the tables give it probability 0; "
         "change a finding, or the zero that rules it out."

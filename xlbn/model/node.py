@@ -85,6 +85,11 @@ class Node(ABC):
     def restored(cls, entry: dict[str, Any], numbers: Array) -> Self:
         """From what `stored` gave, with its name, states and parents added to the entry."""
 
+    @property
+    def takes_single_values(self) -> bool:
+        """Whether each value that it can take has a probability, and none just a density."""
+        return not self.is_numeric
+
     def full_table(self, parents: ParentStates) -> Array:
         """Its conditional probability table, with an axis for each parent."""
         raise self.unserved("A network file")

@@ -14,6 +14,12 @@ class NumericNode(ParametricNode):
     kind = "numeric"
     is_numeric = True
 
+    @property
+    def takes_single_values(self) -> bool:
+        return all(
+            part.family in ("Poisson", "NegBin", "Binomial", "Exact") for (part,) in self.rows
+        )
+
     def check_row(self, row: tuple[Part, ...]) -> None:
         if len(row) != 1:
             raise InputError("a row holds one distribution; give it one.")

@@ -98,9 +98,13 @@ class TabularNode(ProbabilityNode):
         axes = label_order(self.parents)
         names = [label_key(name) for name in (*(self.parents[axis] for axis in axes), self.name)]
         table = self.table[np.ix_(*map(label_order, (*parents, self.states)))]
-        labels = names, sorted(map(label_key, self.states)), *sorted(map(label_key, self.periods))
+        labels: tuple[object, ...] = (
+            names,
+            sorted(map(label_key, self.states)),
+            *sorted(map(label_key, self.periods)),
+        )
         if any(self.cuts):  # no parent's own table has these labels
-            labels += ([sorted(map(label_key, parents[axis])) for axis in axes],)  # type: ignore[assignment]
+            labels += ([sorted(map(label_key, parents[axis])) for axis in axes],)
         return labels, table.transpose([*axes, len(axes)])
 
     def stored(self) -> tuple[dict[str, Any], Array]:

@@ -1,0 +1,1 @@
+"""Numeric nodes: for each question, the model becomes an ordinary discrete graph."""

@@ -1,0 +1,169 @@
+"""A model with numeric nodes, as an ordinary discrete graph for one question."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlbn.inference.elimination.kernels import aligned
+from xlbn.inference.elimination.ordering import Scope
+from xlbn.model.bands import Band, bands_of
+from xlbn.model.cells import number_text, quantity_in
+from xlbn.model.compiled import FactorGraph
+from xlbn.model.distributions.base import Distribution
+from xlbn.model.distributions.fitting import fitted
+from xlbn.model.errors import InputError, TooLargeError
+from xlbn.model.evidence import Evidence
+from xlbn.model.kinds.parametric import ParametricNode
+from xlbn.model.node import Array, Node
+
+MAX_NUMERIC_CELLS = 20_000_000
+Index = NDArray[np.intp]
+
+
+class Axis(NamedTuple):
+    """A numeric node's states. In piece k it has its row's distribution, cut to low < X <= high."""
+
+    low: Array
+    high: Array
+    points: Array | None = None  # if set, its value in each state is just this
+    is_smooth: bool = False  # the points are those of Gauss-Legendre panels
+
+
+class Table(NamedTuple):
+    scope: Scope
+    values: Array
+
+
+class Laws(NamedTuple):
+    """A node's distribution for each combination of the variables on which that depends."""
+
+    scope: Scope
+    shape: tuple[int, ...]
+    rows: Index
+    groups: list[tuple[Index, Distribution]]  # flat positions, and their parameters
+
+    def each(self, find: Callable[[Distribution], Array]) -> Array:
+        """`find` gets parameters in a column, and gives a row for each."""
+        result = np.empty(0)
+        for positions, law in self.groups:
+            columns = {f.name: np.reshape(getattr(law, f.name), (-1, 1)) for f in fields(law)}
+            found = np.atleast_2d(find(replace(law, **columns)))
+            if not result.size:
+                result = np.empty((self.rows.size, found.shape[-1]), found.dtype)
+            result[positions] = found
+        return result.reshape(*self.shape, -1)
+
+
+def ends_of(band: Band) -> tuple[float, float]:
+    """As low < X <= high."""
+    low = math.nextafter(band.low, -math.inf) if band.has_low else band.low
+    is_closed = band.has_high or math.isinf(band.high)
+    return low, band.high if is_closed else math.nextafter(band.high, -math.inf)
+
+
+def families_of(node: Node) -> set[str]:
+    return {row[0].family for row in node.rows} if isinstance(node, ParametricNode) else set()
+
+
+def check_cells(node: Node, sizes: Iterable[int]) -> None:
+    if math.prod(sizes) > MAX_NUMERIC_CELLS:
+        raise TooLargeError(
+            f"{node.name} has too many unknown parents for an answer within the limits; observe "
+            "some of them, or use bands."
+        )
+
+
+@dataclass(eq=False)
+class Discretised:
+    """Node i is variable i. Numeric findings are in the tables, so only ratios mean anything."""
+
+    graph: FactorGraph
+    evidence: Evidence
+    axes: dict[int, Axis] = field(default_factory=dict)
+    possible: dict[int, NDArray[np.bool_]] = field(default_factory=dict)  # a numeric node's states
+
+    def size(self, node: int) -> int:
+        return len(self.axes[node].low) if node in self.axes else len(self.graph.nodes[node].states)
+
+    def spread(self, node: int, tables: Iterable[Table]) -> tuple[Scope, list[Array]]:
+        """The tables, broadcast to all their variables."""
+        tables = list(tables)
+        scope = tuple(dict.fromkeys(variable for table in tables for variable in table.scope))
+        shape = tuple(map(self.size, scope))
+        check_cells(self.graph.nodes[node], shape)
+        return scope, [np.broadcast_to(aligned(t.values, t.scope, scope), shape) for t in tables]
+
+    def along(self, node: int, values: Array) -> Table:
+        """A value for each state. A known node needs no axis, so thirty of them never expand."""
+        state = 0 if len(values) == 1 else self.evidence.observed.get(node)
+        return Table((node,), values) if state is None else Table((), np.asarray(values[state]))
+
+    def column(self, child: int, axis: int) -> tuple[int, Index]:
+        """A parent, and for each of its states the position in the child's column."""
+        node = self.graph.nodes[child]
+        parent = self.graph.position(node.parents[axis])
+        if parent not in self.axes:
+            return parent, np.arange(self.size(parent))
+        labels, own = node.cuts[axis], self.axes[parent]
+        positions = np.full(len(own.low), labels.index("*") if "*" in labels else -1)
+        for at, band in enumerate(bands_of(labels)):
+            if band is not None:
+                low, high = ends_of(band)
+                inside = own.high if own.points is None else own.points  # no edge divides a piece
+                positions[(low < inside) & (inside <= high)] = at
+        for state in np.flatnonzero((positions < 0) & self.possible[parent])[:1]:
+            ends = (own.low[state], own.high[state]) if own.points is None else (own.points[state],)
+            raise InputError(
+                f"No band in the table of {node.name} holds {node.parents[axis]} at "
+                f"{' to '.join(dict.fromkeys(map(number_text, ends)))}; add one, or a row with *."
+            )
+        return parent, np.maximum(positions, 0)
+
+    def value(self, node: int) -> Table:
+        """Of a parent that comes by its value. A formula is substituted, and never has a grid."""
+        own = self.graph.nodes[node]
+        if node not in self.axes:
+            numbers = list(map(quantity_in, own.states))
+            if None in numbers:
+                raise InputError(f"The states of {own.name} are not numbers; give it a column.")
+            return self.along(node, np.array(numbers))
+        if (points := self.axes[node].points) is not None:
+            return self.along(node, points)
+        laws = self.laws(node)
+        return Table(laws.scope, laws.each(lambda law: law.mean)[..., 0])
+
+    def smooth_axes(self, laws: Laws) -> list[int]:
+        return [a for a, v in enumerate(laws.scope) if v in self.axes and self.axes[v].is_smooth]
+
+    def formula_axes(self, laws: Laws) -> list[int]:
+        """The smooth axes, if an exact value varies with a hidden parent."""
+        varies = any(law.family == "Exact" and np.ptp(law.mean) > 0 for _, law in laws.groups)
+        return self.smooth_axes(laws) if varies else []
+
+    def laws(self, node: int, part: int = 0) -> Laws:
+        own = self.graph.nodes[node]
+        assert isinstance(own, ParametricNode)
+        used = sorted({at for row in own.rows for at in row[part].inputs})
+        columns = [self.along(*self.column(node, axis)) for axis in range(len(own.shape))]  # type: ignore[arg-type]
+        inputs = [self.value(self.graph.position(own.inputs[at])) for at in used]
+        scope, arrays = self.spread(node, [*columns, *inputs])
+        shape = tuple(map(self.size, scope))
+        rows = np.broadcast_to(own.serving[tuple(arrays[: len(columns)])], shape).astype(np.intp)
+        values, groups = dict(zip(used, map(np.ravel, arrays[len(columns) :]))), []
+        for row in np.unique(rows).tolist():
+            positions, spec = np.flatnonzero(rows == row), own.rows[row][part]
+            if spec.family:
+                given = [
+                    values[at][positions] if at in values else None for at in range(len(own.inputs))
+                ]
+                try:
+                    groups.append((positions, fitted(spec.family, spec.values(given))))
+                except InputError as error:
+                    raise InputError(
+                        f"{own.name}, for some values of its parents: {error}"
+                    ) from None
+        return Laws(scope, shape, rows, groups)

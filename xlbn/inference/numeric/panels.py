@@ -1,0 +1,114 @@
+"""Gauss-Legendre panels for a hidden numeric parent, and thresholds that fall inside a panel."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from xlbn.model.node import Array
+
+POINTS = 8
+_NODES, _WEIGHTS = legendre.leggauss(POINTS)
+_BASIS = np.linalg.inv(legendre.legvander(_NODES, POINTS - 1))  # a column for each point
+_INTEGRALS = legendre.legint(_BASIS, lbnd=-1) / _WEIGHTS
+_PROBES = np.array([-1, *_NODES, 1])
+_AT_PROBES = legendre.legvander(_PROBES, POINTS - 1) @ _BASIS
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Logarithmic towards each finite end of the support, where a density may be steep."""
+
+    low: float
+    high: float
+
+    def position(self, x: Array | float) -> Array:
+        x = np.clip(x, self.low, self.high)
+        with np.errstate(divide="ignore"):
+            if math.isinf(self.low):
+                return np.asarray(x)
+            above = 0.0 if math.isinf(self.high) else np.log(self.high - x)
+            return np.asarray(np.log(x - self.low) - above)
+
+    def value(self, t: Array) -> tuple[Array, Array]:
+        """And the logarithm of its slope."""
+        if math.isinf(self.low):
+            return t, np.zeros_like(t)
+        if math.isinf(self.high):
+            return self.low + np.exp(t), t
+        width, log_share = self.high - self.low, -np.logaddexp(0, -t)
+        return self.low + width * np.exp(log_share), math.log(width) + 2 * log_share - t
+
+    @property
+    def limits(self) -> Span:
+        """Past these, a float cannot tell a point from the end."""
+        if math.isinf(self.low):
+            return -math.inf, math.inf
+        width = 1.0 if math.isinf(self.high) else self.high - self.low
+        least = math.log(abs(self.low) * 1e-13 / width) if self.low else -300.0
+        return least, 300.0 if math.isinf(self.high) else -math.log(
+            abs(self.high) * 1e-13 / width + 1e-13
+        )
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Spans, bounds and edges are positions on the scale. A count has a point at each number."""
+
+    scale: Scale
+    bounds: Span
+    spans: tuple[Span, ...]
+    edges: tuple[float, ...]  # where a panel must end
+    is_count: bool = False
+    panels: int = 6  # in each span, before the edges cut them
+
+    def ends(self) -> Array:
+        """Of each panel."""
+        ends = []
+        for start, stop in self.spans:
+            inner = [edge for edge in self.edges if start < edge < stop]
+            cuts = np.unique([*np.linspace(start, stop, min(self.panels, 6) + 1), *inner])
+            parts = max(self.panels // 6, 1)
+            fine = np.interp(np.arange((len(cuts) - 1) * parts + 1) / parts, range(len(cuts)), cuts)
+            ends += list(pairwise(fine))
+        return np.array(ends).reshape(-1, 2)
+
+    def points(self) -> tuple[Array, Array]:
+        """Their positions and their weights."""
+        if self.is_count:
+            runs = [np.arange(math.ceil(a), math.floor(b) + 1.0) for a, b in self.spans]
+            counts = np.concatenate(runs)
+            return counts, np.ones(len(counts))
+        start, stop = self.ends().T[..., None]
+        half = (stop - start) / 2
+        return (start + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()
+
+    def doubled(self) -> "Grid":
+        return replace(self, panels=2 * self.panels)
+
+
+def share_up_to(values: Array, axis: int, threshold: float) -> Array:
+    """For each point, the share of its weight on which a smooth function is at most `threshold`.
+
+    Counting points would err by percents. Where the function crosses inside a panel, each point
+    takes the integral of its Lagrange polynomial instead, which may be a little outside 0 to 1.
+    """
+    if math.isinf(threshold):
+        return np.full(values.shape, float(threshold > 0))
+    turned = np.moveaxis(values, axis, -1)
+    gaps = turned.reshape(-1, POINTS) - threshold
+    is_below = gaps @ _AT_PROBES.T <= 0
+    shares = np.repeat(is_below[:, -1:].astype(float), POINTS, axis=1)
+    panel, probe = np.nonzero(is_below[:, 1:] != is_below[:, :-1])
+    starts_below, series = is_below[panel, probe], _BASIS @ gaps[panel].T
+    left, right = _PROBES[probe], _PROBES[probe + 1]
+    for _ in range(36 if len(panel) else 0):
+        middle = (left + right) / 2
+        is_same = (legendre.legval(middle, series, tensor=False) <= 0) == starts_below
+        left, right = np.where(is_same, middle, left), np.where(is_same, right, middle)
+    partial = legendre.legvander((left + right) / 2, POINTS) @ _INTEGRALS
+    np.add.at(shares, panel, np.where(starts_below, 1.0, -1.0)[:, None] * partial)
+    return np.moveaxis(shares.reshape(turned.shape), -1, axis)

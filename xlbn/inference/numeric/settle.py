@@ -1,0 +1,177 @@
+"""Narrowing the grids to the posterior, then doubling them until an answer holds or is refused."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from xlbn.inference.exact import log_evidence
+from xlbn.inference.marginals import some_marginals
+from xlbn.inference.numeric.discretise import LOG_INFINITESIMAL, Discretiser, Layout, layout_of
+from xlbn.inference.numeric.discretised import Discretised, Table
+from xlbn.inference.numeric.panels import Grid, Span
+from xlbn.model.compiled import FactorGraph
+from xlbn.model.errors import InputError, TooLargeError
+from xlbn.model.evidence import Evidence
+from xlbn.model.labels import listed
+from xlbn.model.node import Array, Link
+
+TOLERANCE = 1e-6
+_LOG_DEPTH = 28.0  # a grid reaches as far as the posterior's log density is within this of its peak
+_MOST_MOVES, _MOST_PANELS = 60, 192
+
+
+def settled(
+    graph: FactorGraph,
+    evidence: Evidence,
+    wanted: Collection[int],
+    answer: Callable[[Discretised], Array],
+    tolerance: float = TOLERANCE,
+    *,
+    moments: int = 1,
+    floor: Callable[[Array], Array | float] = lambda _: 1e-6,
+    infinitesimal: float = LOG_INFINITESIMAL,
+) -> Array:
+    """Each number holds to `tolerance` of itself, or of its `floor` if that is larger.
+
+    The grids reach far enough for so many `moments` of each hidden node.
+    """
+    if graph.is_fixed:
+        return answer(Discretised(graph, evidence))
+    layout = layout_of(graph, evidence, wanted)
+    grids: dict[int, Grid] = {}
+
+    def build(tempered: bool = False) -> Discretiser:
+        return _with_totals(Discretiser(layout, grids, tempered, infinitesimal))
+
+    if not layout.hidden:
+        return answer(_checked(build()).model)
+    before: Array | None = None
+    with np.errstate(invalid="ignore"):  # a threshold's weights may be negative, and have no log
+        for _ in range(_MOST_MOVES):
+            done = build(tempered=True)
+            shares = _marginals(done)
+            moved = {n: _narrowed(grid, shares[n], moments) for n, grid in grids.items()}
+            if any(moved[node] is not grid for node, grid in grids.items()):
+                grids.update(moved)
+                before = None
+                continue
+            if done.is_resolved:
+                found = np.asarray(answer(_checked(done).model))
+                is_exact = all(grid.is_count for grid in grids.values())
+                if _rows_hold(done, shares, tolerance) and not np.isnan(found).any():
+                    allowed = tolerance / 4 * np.maximum(abs(found), floor(found))
+                    if is_exact or (
+                        before is not None
+                        and before.shape == found.shape
+                        and ((found == before) | (abs(found - before) <= allowed)).all()
+                    ):
+                        return found
+                before = found
+            if max(grid.panels for grid in grids.values()) >= _MOST_PANELS:
+                break
+            grids.update({node: grid.doubled() for node, grid in grids.items()})
+    raise _unsettled(layout)
+
+
+def _unsettled(layout: Layout) -> TooLargeError:
+    names = listed([layout.graph.names[node] for node in sorted(layout.hidden)])
+    return TooLargeError(
+        f"The answer does not settle to six digits over the unknown {names}, as a distribution is "
+        "too narrow or heavy-tailed, or a formula has a kink; observe one, or use it through bands."
+    )
+
+
+def _with_totals(done: Discretiser) -> Discretiser:
+    graph, amounts = done.layout.graph, done.layout.evidence.amounts
+    totals = [node for node in amounts if graph.nodes[node].is_total]
+    if len(totals) > 1:
+        names = listed([graph.names[node] for node in totals])
+        raise InputError(f"{names} are totals, and only one can take a finding; keep one.")
+    for node in totals:
+        if (band := amounts[node].band).low == band.high:
+            raise InputError(
+                f"{graph.names[node]} is a total; give it a range, such as >={band.low:g}."
+            )
+        done.link(amounts.keys() - {node})
+        scope, table = range_likelihood(done.model, node, band)
+        done.factors[node] = scope, [Link(range(len(scope)), np.asarray(table)[..., None])]
+        done.link(amounts)
+    return done
+
+
+def _checked(done: Discretiser) -> Discretiser:
+    """What underflowed in a table is nothing beside a total of a safe size."""
+    graph, evidence = done.model.graph, done.model.evidence
+    if done.has_underflow and log_evidence(graph, evidence) - evidence.log_scale < -650:
+        raise TooLargeError(
+            "The findings are impossible together, or too improbable to weigh; check for a slip."
+        )
+    return done
+
+
+def _marginals(done: Discretiser) -> dict[int, Array]:
+    nodes = tuple({*done.grids, *(v for table in done.row_errors.values() for v in table.scope)})
+    shares = dict(zip(nodes, some_marginals(done.model.graph, nodes, done.model.evidence)))
+    if not all(np.isfinite(own).all() for own in shares.values()):
+        raise _unsettled(done.layout)
+    return {node: abs(own) for node, own in shares.items()}
+
+
+def _rows_hold(done: Discretiser, shares: dict[int, Array], tolerance: float) -> bool:
+    """Whether the rows that matter integrate to their exact mass, unaided."""
+
+    def error(table: Table) -> float:
+        return float(
+            reduce(lambda so_far, v: np.tensordot(shares[v], so_far, 1), table.scope, table.values)
+        )
+
+    return all(error(table) <= tolerance for table in done.row_errors.values())
+
+
+def _narrowed(grid: Grid, shares: Array, moments: int) -> Grid:
+    """The same object, where its spans are already about right."""
+    positions, weights = grid.points()
+    with np.errstate(divide="ignore"):
+        logs = np.log(shares / weights)
+    heights = [logs]
+    if math.isfinite(grid.scale.low) and math.isinf(grid.scale.high):
+        heights.append(logs + moments * positions)
+    height = np.max([own - own.max() for own in heights], axis=0)
+    spans: list[Span] = []
+    is_cut = False
+    for start, stop in grid.spans:
+        inside = np.flatnonzero((positions >= start) & (positions <= stop))
+        marks, own = np.array([start, *positions[inside], stop]), height[inside]
+        changes = np.flatnonzero(np.diff(own > -_LOG_DEPTH, prepend=False, append=False))
+        for first, after in changes.reshape(-1, 2):
+            low, high = marks[first], marks[after + 1]
+            reach = max(high - low, 2.0 * grid.is_count) / 2
+            # Only a clear rise at an end widens, or narrowing and widening would alternate.
+            if first == 0 and own[0] > 4 - _LOG_DEPTH and start > grid.bounds[0]:
+                low, is_cut = max(low - reach, grid.bounds[0]), True
+            if after == len(own) and own[-1] > 4 - _LOG_DEPTH and stop < grid.bounds[1]:
+                high, is_cut = min(high + reach, grid.bounds[1]), True
+            spans.append((float(low), float(high)))
+    if grid.is_count:
+        spans = [(math.floor(low), math.ceil(high)) for low, high in spans]
+    spans = _merged(spans)
+    length, was = (sum(high - low for low, high in own) for own in (spans, grid.spans))
+    return replace(grid, spans=tuple(spans)) if is_cut or length < 0.7 * was else grid
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Those that overlap, or are nearer than half of either's length."""
+    merged: list[Span] = []
+    for low, high in sorted(spans):
+        if merged and low - merged[-1][1] <= min(high - low, merged[-1][1] - merged[-1][0]) / 2:
+            merged[-1] = merged[-1][0], max(high, merged[-1][1])
+        else:
+            merged.append((low, high))
+    return merged
+
+
+def range_likelihood(model, node, band):
+    raise model.graph.nodes[node].unserved("A finding")
