@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from xlbn.inference.answers import posterior
 from xlbn.inference.elimination.kernels import kernel_for
 from xlbn.inference.elimination.ordering import Scope
-from xlbn.inference.exact import posterior
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.evidence import Evidence
 from xlbn.model.node import Array

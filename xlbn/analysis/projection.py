@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from xlbn.inference.answers import some_marginals
 from xlbn.inference.filtering import filtered
-from xlbn.inference.marginals import some_marginals
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import Evidence
@@ -41,6 +41,8 @@ def project(
     if label_key(mode) not in _MODES:
         raise InputError(f'\'{label_text(mode)}\' is not a mode; use "smooth" or "filter".')
     targets = tuple(graph.position(f"{base}[{period}]") for period in periods)
+    if graph.nodes[targets[0]].is_numeric:
+        raise graph.nodes[targets[0]].unserved("A projection")
     rows = np.array(
         (filtered if _MODES[label_key(mode)] else some_marginals)(graph, targets, evidence)
     )

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xlbn.inference.answers import posterior
 from xlbn.inference.batch.scoring import posteriors
-from xlbn.inference.exact import posterior
 from xlbn.inference.marginals import all_marginals
 from xlbn.model.cases import Cases, Column, Flags
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError, XlbnError
-from xlbn.model.evidence import Evidence, Finding, Forced, evidence_of, read_findings
+from xlbn.model.evidence import Amount, Evidence, Finding, Forced, evidence_of, read_findings
 from xlbn.model.labels import label_text
 from xlbn.model.node import Array
 from xlbn.model.structure import are_separated
@@ -50,7 +50,7 @@ def explain(
     given = read_findings(graph, pairs)
     texts = {graph.position(name): label_text(v) for name, v in pairs if label_text(v)}
     # What was forced comes first: it may be all that makes a later finding possible.
-    findings = dict(sorted(given.items(), key=lambda item: not isinstance(item[1], Forced)))
+    findings = dict(sorted(given.items(), key=lambda item: not _is_forced(item[1])))
     if chosen.all():
         raise InputError(f"The state covers all of {graph.names[target]}; name fewer states.")
 
@@ -80,25 +80,29 @@ def explain(
     return Explanation(inside[0], odds[0], reasons, inside[count], odds[count])
 
 
+def _is_forced(finding: Finding) -> bool:
+    return isinstance(finding, Forced) or (isinstance(finding, Amount) and finding.is_forced)
+
+
 def _posteriors(
     graph: FactorGraph, target: int, findings: Mapping[int, Finding], subsets: Flags
 ) -> Array:
     """Under each subset of the findings, as a batch of cases. NaN where a subset is impossible."""
     columns = {}
     for (node, finding), is_in in zip(findings.items(), subsets.T):
-        size = graph.structure.sizes[node]
+        size = len(graph.nodes[node].states)
         code, others = (finding, []) if isinstance(finding, int) else (size + 1, [finding])
         columns[node] = Column(np.where(is_in, code, size).astype(np.int32), size, others)  # type: ignore[arg-type]
     cases = Cases(len(subsets), columns)
-    if target in findings:  # a batch would leave this one out
+    if target in findings or not graph.is_fixed:  # a batch would leave the first out
         rows = cases.each(lambda evidence: posterior(graph, (target,), evidence))
     else:
         scores = posteriors(graph, target, cases)
         rows = [scores.failures.get(at, row) for at, row in enumerate(scores.probabilities)]
     for row in rows:
-        if isinstance(row, TooLargeError):
+        if isinstance(row, TooLargeError | InputError):
             raise row
-    unknown = np.full(graph.structure.sizes[target], math.nan)
+    unknown = np.full(len(graph.nodes[target].states), math.nan)
     return np.array([unknown if isinstance(row, XlbnError) else row for row in rows])
 
 

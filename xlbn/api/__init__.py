@@ -24,6 +24,7 @@ from xlbn.api.posteriors import (
     log_evidence,
     marginals,
     most_probable,
+    probability,
     query,
 )
 from xlbn.model.errors import (
@@ -63,6 +64,7 @@ __all__ = [
     "log_evidence",
     "marginals",
     "most_probable",
+    "probability",
     "project",
     "query",
     "recalculate",

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, overload
 
 from xlbn.api.network import Findings, Network, asked, graph_of
-from xlbn.inference.batch.scoring import posteriors
 from xlbn.model.cases import Cases, named_cases, plain_values
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, XlbnError
@@ -92,7 +91,7 @@ def score(
     if isinstance(cases, str | os.PathLike) or decimal is not None:
         cases = columns_in(cases, graph_of(network), node, None, decimal)
     graph = graph_of(network, node, columns_of(cases))
-    scores = posteriors(graph, graph.position(node), coded(graph, cases))
+    scores = queries.scores(graph, graph.position(node), None, coded(graph, cases))
     if status:
         reasons = ["OK"] * len(scores.probabilities)
         for row, error in scores.failures.items():

@@ -3,26 +3,35 @@
 from itertools import product
 
 from xlbn.api.network import Findings, Names, Network, asked, graph_of, names_in
-from xlbn.inference import exact
-from xlbn.inference.marginals import all_marginals
+from xlbn.inference import answers, exact
 from xlbn.inference.sampling.approximate import Estimate
 from xlbn.queries import posteriors
-from xlbn.queries.arguments import event_of
+from xlbn.queries.arguments import chosen_values, event_of
+from xlbn.queries.listing import shown_for, shown_for_all
 
 
 def query(network: Network, node: str, evidence: Findings = None) -> dict[str, float]:
-    """The posterior probability of each state of a node."""
+    """The posterior probability of each state; of a numeric node, its mean, sd and percentiles."""
     graph, findings = asked(network, evidence, node)
     target = graph.position(node)
-    probabilities = exact.posterior(graph, (target,), findings)
-    return dict(zip(graph.nodes[target].states, probabilities.tolist()))
+    if graph.is_fixed:  # the commonest call of all, which each further step would slow
+        return dict(
+            zip(graph.nodes[target].states, exact.posterior(graph, (target,), findings).tolist())
+        )
+    return dict(zip(graph.nodes[target].listed, shown_for(graph, target, findings)))
+
+
+def probability(network: Network, node: str, state: object, evidence: Findings = None) -> float:
+    """Of a state, a set of them, or a range such as ">32" of a numeric node."""
+    graph, findings = asked(network, evidence, node)
+    return answers.chance(graph, graph.position(node), chosen_values(graph[node], state), findings)
 
 
 def marginals(network: Network, evidence: Findings = None) -> dict[str, dict[str, float]]:
-    """The posterior of every node."""
+    """What `query` gives, for every node."""
     graph, findings = asked(network, evidence)
-    rows = all_marginals(graph, findings)
-    return {node.name: dict(zip(node.states, row)) for node, row in zip(graph.nodes, rows)}
+    rows = shown_for_all(graph, findings)
+    return {node.name: dict(zip(node.listed, row)) for node, row in zip(graph.nodes, rows)}
 
 
 def joint(
@@ -36,7 +45,7 @@ def joint(
 
 def log_evidence(network: Network, evidence: Findings) -> float:
     """The natural logarithm of the probability of the evidence: -inf where it is impossible."""
-    return exact.log_evidence(*asked(network, evidence))
+    return answers.log_evidence(*asked(network, evidence))
 
 
 def most_probable(

@@ -12,8 +12,9 @@ from xlbn.api.files import NetworkFileWarning, load
 from xlbn.cli.options import Options
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
-from xlbn.model.evidence import pairs_in_text, state_set
+from xlbn.model.evidence import pairs_in_text
 from xlbn.model.node import Array
+from xlbn.queries.arguments import outcome
 
 FINE, FOUND_PROBLEMS = 0, 1
 _MOST_LINES = 200
@@ -26,11 +27,16 @@ def graph_in(options: Options, naming: Iterable[str]) -> FactorGraph:
 
 def target_in(graph: FactorGraph, text: str) -> tuple[int, Array]:
     """The node, and 1 for each of its states that counts."""
+    return outcome(graph, *target_pair(graph, text))
+
+
+def target_pair(graph: FactorGraph, text: str) -> tuple[str, str]:
     pairs = pairs_in_text(graph, text) if any(sign in text for sign in "=<>") else []
     if len(pairs) != 1 or not pairs[0][1]:
         node = graph[text.partition("=")[0]]
-        raise InputError(f"The target needs one state; write it as {node.name}={node.states[0]}.")
-    return graph.position(pairs[0][0]), state_set(graph[pairs[0][0]], pairs[0][1])
+        state = ">=10" if node.is_numeric else f"={node.states[0]}"
+        raise InputError(f"The target needs one state; write it as {node.name}{state}.")
+    return pairs[0]
 
 
 def finding_pairs(graph: FactorGraph, options: Options) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Commands that ask about a model."""
 
 import json
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,12 +12,12 @@ from xlbn.cli.common import FINE, FOUND_PROBLEMS, tell
 from xlbn.cli.options import MODEL, Command, Commands, Options
 from xlbn.formats import FORMATS, format_of
 from xlbn.formats.declared import SavedFinding
-from xlbn.inference.exact import log_evidence, posterior
-from xlbn.inference.marginals import all_marginals
+from xlbn.inference.answers import log_evidence
 from xlbn.model.evidence import read_evidence
 from xlbn.model.fingerprint import fingerprint
-from xlbn.model.labels import counted, percent
+from xlbn.model.labels import counted, figure, percent
 from xlbn.model.node import Node
+from xlbn.queries.listing import shown_for, shown_for_all
 from xlbn.workbook.files import check_output
 
 _BAR_WIDTH = 30
@@ -39,17 +40,20 @@ def run_query(options: Options) -> int:
     pairs = common.finding_pairs(graph, options)
     evidence = read_evidence(graph, pairs)
     targets = list(map(graph.position, options.nodes))
-    rows = [posterior(graph, (target,), evidence).tolist() for target in targets]
+    rows = [shown_for(graph, target, evidence) for target in targets]
     nodes = [graph.nodes[target] for target in targets] or graph.nodes
-    rows = rows or all_marginals(graph, evidence)
+    rows = rows or shown_for_all(graph, evidence)
     if options.json:
-        posteriors = {node.name: dict(zip(node.states, row)) for node, row in zip(nodes, rows)}
+        posteriors = {
+            node.name: {s: v if math.isfinite(v) else None for s, v in zip(node.listed, row)}
+            for node, row in zip(nodes, rows)
+        }
         print(
             json.dumps({"posteriors": posteriors, "log_p_evidence": log_evidence(graph, evidence)})
         )
         return FINE
     findings = {graph[name].name: finding for name, finding in pairs if finding}
-    width = max(len(state) for node in nodes for state in node.states)
+    width = max(len(state) for node in nodes for state in node.listed)
     for node, row in zip(nodes, rows):
         print(*_belief_bars(node, row, findings.get(node.name), width), sep="\n")
     return FINE
@@ -61,6 +65,10 @@ def _belief_bars(
     block = "\N{FULL BLOCK}" if (sys.stdout.encoding or "").lower().startswith("utf") else "#"
     about = f" ({node.description})" if node.description else ""
     yield node.name + about + (f"   finding: {finding}" if finding else "")
+    if node.is_numeric:
+        yield from (
+            f"  {label:<{width}} {figure(value):>7}" for label, value in zip(node.listed, row)
+        )
     for state, probability in zip(node.states, row):
         bar = block * round(probability * _BAR_WIDTH)
         yield f"  {state:<{width}} {percent(probability):>7} {bar}".rstrip()

@@ -9,10 +9,11 @@ import numpy as np
 from xlbn.cli import common
 from xlbn.cli.common import FINE, FOUND_PROBLEMS, tell
 from xlbn.cli.options import MODEL, Command, Commands, Options
-from xlbn.inference.batch.scoring import posteriors
+from xlbn.inference.answers import case_chances
 from xlbn.model.cases import node_columns
 from xlbn.model.labels import counted, label_key, listed, shortened
 from xlbn.model.node import Array
+from xlbn.queries.arguments import chosen_values
 from xlbn.workbook.files import new_file
 
 _ADDED = ("probability", "status")
@@ -55,7 +56,8 @@ def run_score(options: Options) -> int:
         graph = common.graph_in(options, [options.target])
         cases = FindingsReader(options.cases, graph, options.sheet, options.decimal)
         graph, headings, file = cases.graph, cases.headings, cases.file
-        target, chosen = common.target_in(graph, options.target)
+        name, state = common.target_pair(graph, options.target)
+        target, chosen = graph.position(name), [chosen_values(graph[name], state)]
         added = [_free_heading(name, headings) for name in _ADDED]
         if added != list(_ADDED):
             tell(f"The results are in the columns {' and '.join(added)}, as a name was taken.")
@@ -79,9 +81,9 @@ def run_score(options: Options) -> int:
             closing(cases.parts()) as parts,
         ):
             for part in parts:
-                scores = posteriors(graph, target, cases.findings(part, columns))
+                scores = case_chances(graph, target, chosen, cases.findings(part, columns))
                 failures = {row: str(error) for row, error in scores.failures.items()} | part.faults
-                write([*part.columns, *_results(scores.probabilities @ chosen, failures)])
+                write([*part.columns, *_results(scores.probabilities[:, 0], failures)])
                 earliest = sorted(failures)[: _MOST_REASONS - len(reasons)]
                 reasons += [f"Case {count + row + 1:,}: {failures[row]}" for row in earliest]
                 count, failed = count + part.count, failed + len(failures)

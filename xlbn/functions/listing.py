@@ -15,7 +15,7 @@ def bn_states(model: Grid, evidence: Grid | None = None) -> Grid:
     return [
         [node.name, state]
         for node in graph_in(model, evidence).nodes
-        for state in label_cells(node.states)
+        for state in label_cells(node.listed)
     ]
 
 

@@ -16,19 +16,20 @@ from xlbn.functions.arguments import (
 from xlbn.functions.findings import evidence_in, names_and_cases
 from xlbn.functions.registry import failure, worksheet_function
 from xlbn.functions.scoring import listed_cases, score_rows
-from xlbn.inference.batch.scoring import posteriors
-from xlbn.inference.exact import impossible, log_evidence, posterior
-from xlbn.inference.marginals import all_marginals
-from xlbn.model.cells import Cell, Grid, is_blank, transposed
+from xlbn.inference.answers import log_evidence, posterior
+from xlbn.inference.exact import impossible
+from xlbn.model.cells import Cell, CellError, Grid, is_blank, transposed
 from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
 from xlbn.model.labels import label_cell, label_cells
 from xlbn.model.node import Array, Node
 from xlbn.queries.arguments import chosen_states
-from xlbn.queries.posteriors import independent, joint, most_probable
+from xlbn.queries.listing import figures, shown_for_all
+from xlbn.queries.posteriors import independent, joint, most_probable, scores, value_of
 
 _MOST_RECALLED = 2048
+_INFINITE = CellError("#NUM!", "The tail is so heavy that this is infinite; use a percentile.")
 
 
 @worksheet_function(
@@ -47,6 +48,9 @@ def bn_query(
     Without `state`, the result is rows of state and probability. Where `values` holds many cases,
     the result has a row for each case and a column for each state. Then the node's own column is
     not evidence, and a bad case fails alone.
+
+    Of a numeric node, `state` is a range such as `>32`, or `mean`, `sd`, `median` or a percentile
+    such as `P99.5`. Left out, it gives rows of several of these.
     """
     graph = graph_in(model, node, evidence)
     target = graph.position(node)
@@ -54,11 +58,17 @@ def bn_query(
     if values and not is_single(values):
         names, rows = names_and_cases(evidence, values)
         if len(rows) > 1:
-            states = [cell for row in state for cell in row] if state else asked.states
-            chosen = np.column_stack([chosen_states(asked, cell) for cell in states])
-            result = score_rows(posteriors(graph, target, listed_cases(graph, names, rows)), chosen)
+            cases = listed_cases(graph, names, rows)
+            result = score_rows(scores(graph, target, cells_in(state) if state else None, cases))
             return result if rows is values else transposed(result)
-    probabilities = _recalled(graph, target, evidence_in(graph, evidence, values))
+    findings = evidence_in(graph, evidence, values)
+    if asked.is_numeric:
+        if state is None:
+            return list(zip(asked.listed, map(_figure, figures(graph, target, findings))))
+        return [
+            [_numeric(graph, target, c, findings, is_single(state)) for c in row] for row in state
+        ]
+    probabilities = _recalled(graph, target, findings)
     if state is None:
         return [[label, p] for label, p in zip(label_cells(asked.states), probabilities.tolist())]
     return [[_share(asked, cell, probabilities, is_single(state)) for cell in row] for row in state]
@@ -74,12 +84,27 @@ def _recalled(graph: FactorGraph, target: int, evidence: Evidence) -> Array:
     if evidence.weights:
         return posterior(graph, (target,), evidence)
     recent = _recent_posteriors(graph)
-    key = target, *evidence.observed.items(), evidence.forced
+    key = target, *evidence.observed.items(), evidence.forced, *evidence.amounts.items()
     if (found := recent.get(key)) is None:
         if len(recent) >= _MOST_RECALLED:
             recent.clear()
         found = recent[key] = posterior(graph, (target,), evidence)
     return found
+
+
+def _figure(value: float) -> Cell:
+    return value if math.isfinite(value) else _INFINITE
+
+
+def _numeric(
+    graph: FactorGraph, node: int, state: Cell, findings: Evidence, is_alone: bool
+) -> Cell:
+    if is_blank(state) and not is_alone:
+        return ""
+    try:
+        return _figure(value_of(graph, node, state, findings))
+    except InputError as error:
+        return failure(error)
 
 
 def _share(node: Node, state: Cell, probabilities: Array, is_alone: bool) -> Cell:
@@ -95,13 +120,16 @@ def _share(node: Node, state: Cell, probabilities: Array, is_alone: bool) -> Cel
 
 @worksheet_function("BN_MARGINALS(Model,Findings)")
 def bn_marginals(model: Grid, evidence: Grid | None = None) -> Grid:
-    """Rows of node, state and posterior probability, for all nodes."""
+    """Rows of node, state and posterior probability, for all nodes.
+
+    A numeric node has rows for its mean, its sd and four percentiles.
+    """
     graph = graph_in(model, evidence)
-    marginals = all_marginals(graph, evidence_in(graph, evidence))
+    marginals = shown_for_all(graph, evidence_in(graph, evidence))
     return [
-        [node.name, state, probability]
+        [node.name, state, _figure(probability)]
         for node, probabilities in zip(graph.nodes, marginals)
-        for state, probability in zip(label_cells(node.states), probabilities)
+        for state, probability in zip(label_cells(node.listed), probabilities)
     ]
 
 

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from xlbn.functions.arguments import graph_in, is_single
 from xlbn.functions.findings import evidence_in, named_pairs, names_and_cases
 from xlbn.functions.registry import failure, worksheet_function
-from xlbn.inference.batch.scoring import Scores, posteriors
+from xlbn.inference.batch.scoring import Scores
 from xlbn.model.cases import Cases, cases_from, node_columns
 from xlbn.model.cells import Cell, Grid, is_blank, transposed
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, XlbnError
 from xlbn.model.evidence import Evidence
-from xlbn.model.node import Array
-from xlbn.queries.arguments import outcome
+from xlbn.queries.posteriors import scores
 
 CASES_HELP = "A range with a row of headings, then a row for each case."
 
@@ -56,11 +55,10 @@ def case_by_case(
     return result if rows is values else transposed(result)
 
 
-def score_rows(scores: Scores, chosen: Array) -> list[list[Cell]]:
-    """`chosen` has a column of weights for each column of the result."""
-    rows: list[list[Cell]] = (scores.probabilities @ chosen).clip(max=1.0).tolist()
-    for row, error in scores.failures.items():
-        rows[row] = [failure(error)] * chosen.shape[1]
+def score_rows(found: Scores) -> list[list[Cell]]:
+    rows: list[list[Cell]] = found.probabilities.clip(max=1.0).tolist()
+    for row, error in found.failures.items():
+        rows[row] = [failure(error)] * len(rows[row])
     return rows
 
 
@@ -72,5 +70,4 @@ def bn_score(model: Grid, node: Cell, state: Cell, cases: Grid) -> Grid:
     nearly a node's name is an error. A bad or impossible row fails alone.
     """
     graph = graph_in(model, node, cases[:1])
-    target, chosen = outcome(graph, node, state)
-    return score_rows(posteriors(graph, target, cases_in(graph, cases)), chosen[:, None])
+    return score_rows(scores(graph, graph.position(node), [state], cases_in(graph, cases)))

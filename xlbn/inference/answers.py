@@ -18,7 +18,7 @@ from xlbn.model.bands import Band
 from xlbn.model.cases import Cases
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import ImpossibleEvidenceError, InputError, XlbnError
-from xlbn.model.evidence import Amount, Evidence
+from xlbn.model.evidence import Amount, Chosen, Evidence
 from xlbn.model.node import Array
 
 
@@ -95,9 +95,7 @@ def range_probability(graph: FactorGraph, node: int, band: Band, evidence: Evide
         stop = min((given.band, band), key=lambda b: (b.high, b.has_high))
         band = replace(start, high=stop.high, has_high=stop.has_high)
     if band.low == band.high and not own.takes_single_values:
-        raise InputError(
-            f"{own.name} can be continuous, so ask for a range such as <={band.low:g}, not one number."
-        )
+        raise InputError(f"{own.name} can be continuous; ask for a range, such as <={band.low:g}.")
     part = _log_weight(graph, evidence._replace(amounts={**evidence.amounts, node: Amount(band)}))
     return min(math.exp(part - whole), 1.0)
 
@@ -147,25 +145,30 @@ class LawOf(NamedTuple):
 law_of = LawOf
 
 
-def case_posteriors(
-    graph: FactorGraph, target: int, cases: Cases, bands: Sequence[Band] = ()
+def chance(graph: FactorGraph, target: int, chosen: Chosen, evidence: Evidence) -> float:
+    if isinstance(chosen, Band):
+        return range_probability(graph, target, chosen, evidence)
+    return min(float(posterior(graph, (target,), evidence) @ chosen), 1.0)
+
+
+def case_chances(
+    graph: FactorGraph, target: int, chosen: Sequence[Chosen], cases: Cases
 ) -> scoring.Scores:
-    """A numeric target has a column for each of `bands`. Its own findings are not used."""
+    """A column for each of `chosen`. The target's own findings are not used."""
     if graph.is_fixed:
-        return scoring.posteriors(graph, target, cases)
+        scores = scoring.posteriors(graph, target, cases)
+        return replace(
+            scores, probabilities=(scores.probabilities @ np.array(chosen).T).clip(max=1.0)
+        )
 
     def answer(evidence: Evidence) -> Array:
-        if bands:
-            return np.array([range_probability(graph, target, band, evidence) for band in bands])
-        return posterior(graph, (target,), evidence)
+        if graph.nodes[target].is_numeric:
+            return np.array([chance(graph, target, band, evidence) for band in chosen])
+        return np.minimum(np.array(chosen) @ posterior(graph, (target,), evidence), 1.0)
 
-    if graph.nodes[target].is_numeric and not bands:
-        posterior(graph, (target,), Evidence())  # raises
     rows = Cases(cases.count, {n: c for n, c in cases.columns.items() if n != target}).each(answer)
-    failed = np.full(len(bands or graph.nodes[target].states), math.nan)
-    return scoring.Scores(
-        np.array([failed if isinstance(row, XlbnError) else row for row in rows]).reshape(
-            -1, len(failed)
-        ),
-        {at: row for at, row in enumerate(rows) if isinstance(row, XlbnError)},
-    )
+    failures = {at: row for at, row in enumerate(rows) if isinstance(row, XlbnError)}
+    found = [
+        np.full(len(chosen), math.nan) if at in failures else row for at, row in enumerate(rows)
+    ]
+    return scoring.Scores(np.array(found).reshape(-1, len(chosen)), failures)

@@ -82,7 +82,9 @@ class FactorGraph:
         def __getattr__(self, name: str) -> Any:
             """Whatever reaches for factors that depend on the question is refused by name."""
             if name in ("structure", "tables", "owners", "variables"):
-                raise next(node for node in self.nodes if not node.is_fixed).unserved("This")
+                raise next(node for node in self.nodes if not node.is_fixed).unserved(
+                    "This calculation"
+                )
             raise AttributeError(name)
 
     def __getitem__(self, name: object) -> Node:

@@ -53,6 +53,9 @@ class Evidence(NamedTuple):
         return self.weights[node] if node in self.weights else np.ones(size)
 
 
+Chosen = Array | Band  # 1 for each state that counts, or the range of a numeric node
+
+
 class Event(NamedTuple):
     """What one probability is of: that a node is in some states, given the evidence."""
 
@@ -173,7 +176,7 @@ def state_set(node: Node, value: object) -> Array:
     """1 for each state that `wet`, `damp|wet`, `<>dry` or `>=10` admits, and 0 for the rest."""
     text = label_text(value)
     if node.is_numeric:
-        raise node.unserved("This")
+        raise node.unserved("This calculation")
     chosen = np.zeros(len(node.states))
     if label_key(text) in node.positions:
         chosen[node.position(text)] = 1.0

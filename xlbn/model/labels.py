@@ -152,3 +152,14 @@ def percent(probability: float, decimals: int = 2) -> str:
     if 1 - step / 2 <= probability < 1 - 1e-14:
         return f">{1 - step:.{decimals}%}"
     return f"{probability:.{decimals}%}"
+
+
+def figure(number: float) -> str:
+    """An amount, to be read."""
+    return (
+        "infinite"
+        if math.isinf(number)
+        else f"{number:,.0f}"
+        if 1e3 <= abs(number) < 1e15
+        else f"{number:.4g}"
+    )

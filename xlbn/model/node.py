@@ -17,6 +17,7 @@ Array: TypeAlias = NDArray[np.float64]
 ParentStates: TypeAlias = Sequence[tuple[str, ...]]  # the labels along each parent's axis
 
 MAX_PROBABILITIES = 5_000_000
+FIGURES = ("mean", "sd", "P5", "P50", "P95", "P99.5")
 
 
 def check_model_size(probabilities: int, what: str = "The model") -> None:
@@ -84,6 +85,11 @@ class Node(ABC):
     @abstractmethod
     def restored(cls, entry: dict[str, Any], numbers: Array) -> Self:
         """From what `stored` gave, with its name, states and parents added to the entry."""
+
+    @cached_property
+    def listed(self) -> tuple[str, ...]:
+        """The labels that it has wherever all nodes are listed."""
+        return FIGURES if self.is_numeric else self.states
 
     @property
     def takes_single_values(self) -> bool:

@@ -6,7 +6,7 @@ from numbers import Real
 from xlbn.model.cells import is_blank, quantity_in
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
-from xlbn.model.evidence import Event, Evidence, state_set
+from xlbn.model.evidence import Chosen, Event, Evidence, band_of, state_set
 from xlbn.model.labels import label_key, label_text, shortened
 from xlbn.model.node import Array, Node
 
@@ -60,6 +60,11 @@ def chosen_states(node: Node, state: object) -> Array:
     if not label_text(state):
         raise InputError(f"The state is empty; name a state of {node.name}.")
     return state_set(node, state)
+
+
+def chosen_values(node: Node, state: object) -> Chosen:
+    """Some states or, of a numeric node, a range."""
+    return band_of(node, state) if node.is_numeric else chosen_states(node, state)
 
 
 def outcome(graph: FactorGraph, node: object, state: object) -> tuple[int, Array]:

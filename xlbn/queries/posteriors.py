@@ -3,16 +3,20 @@
 import math
 from collections.abc import Iterable
 
-from xlbn.inference import exact, mpe
+from xlbn.inference import answers, mpe
+from xlbn.inference.batch.scoring import Scores
+from xlbn.inference.batch.scoring import posteriors as case_posteriors
+from xlbn.inference.numeric.discretise import arcs_of
 from xlbn.inference.sampling import approximate as sampled
 from xlbn.inference.sampling import simulation
-from xlbn.model.cases import Codes
+from xlbn.model.cases import Cases, Codes
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.errors import TooLargeError
+from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Event, Evidence
 from xlbn.model.node import Array, Node
 from xlbn.model.structure import are_separated
-from xlbn.queries.arguments import count, nodes_named, seed_in
+from xlbn.queries.arguments import chosen_values, count, nodes_named, seed_in
+from xlbn.queries.listing import figures, is_figure
 
 Names = Iterable[object]
 
@@ -26,7 +30,7 @@ def joint(
         raise TooLargeError(
             f"The joint table would take {cells:,} rows, past the limit of {most:,}; ask for less."
         )
-    return [graph.nodes[target] for target in targets], exact.posterior(graph, targets, evidence)
+    return [graph.nodes[target] for target in targets], answers.posterior(graph, targets, evidence)
 
 
 def most_probable(graph: FactorGraph, nodes: Names, evidence: Evidence) -> dict[str, str]:
@@ -37,7 +41,13 @@ def most_probable(graph: FactorGraph, nodes: Names, evidence: Evidence) -> dict[
 
 def independent(graph: FactorGraph, a: Names, b: Names, given: Names) -> bool:
     ends = nodes_named(graph, a, "a", least=1), nodes_named(graph, b, "b", least=1)
-    return are_separated(graph.structure, *ends, nodes_named(graph, given, "given"))
+    for node in (node for node in graph.nodes if node.is_total):
+        raise node.unserved("A test of independence")  # it depends on its claim's parents, unseen
+    return are_separated(
+        graph.structure if graph.is_fixed else arcs_of(graph),
+        *ends,
+        nodes_named(graph, given, "given"),
+    )
 
 
 def simulate(graph: FactorGraph, rows: object, seed: object, evidence: Evidence) -> list[Codes]:
@@ -48,3 +58,22 @@ def approximate(
     graph: FactorGraph, event: Event, samples: object, seed: object, method: object
 ) -> sampled.Estimate:
     return sampled.approximate(graph, event, count(samples, "samples"), seed_in(seed), method)
+
+
+def value_of(graph: FactorGraph, node: int, state: object, evidence: Evidence) -> float:
+    """The probability of some states or of a range, or a figure such as a numeric node's mean."""
+    own = graph.nodes[node]
+    if own.is_numeric and is_figure(state):
+        return figures(graph, node, evidence, [state])[0]
+    return answers.chance(graph, node, chosen_values(own, state), evidence)
+
+
+def scores(graph: FactorGraph, node: int, states: Names | None, cases: Cases) -> Scores:
+    """A column for each of `states`, or else for every state."""
+    own = graph.nodes[node]
+    if states is None and own.is_numeric:
+        raise InputError(f"{own.name} is numeric; give a range such as >=10 as the state.")
+    if states is None and graph.is_fixed:
+        return case_posteriors(graph, node, cases)
+    chosen = [chosen_values(own, state) for state in (own.states if states is None else states)]
+    return answers.case_chances(graph, node, chosen, cases)

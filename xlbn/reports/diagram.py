@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from html import escape
 from typing import Any
 
-from xlbn.inference.marginals import all_marginals
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.errors import TooLargeError
+from xlbn.model.errors import XlbnError
 from xlbn.model.evidence import NO_EVIDENCE
-from xlbn.model.labels import percent, shortened
+from xlbn.model.labels import figure, percent, shortened
 from xlbn.model.node import Node
+from xlbn.queries.listing import shown_for_all
 from xlbn.workbook.style import BAR, GREY, NAVY
 
 Beliefs = Sequence[Sequence[float]]
@@ -35,9 +35,9 @@ def priors(graph: FactorGraph) -> Beliefs:
     """None are shown for a network that is too large for them."""
     try:
         return (
-            all_marginals(graph, NO_EVIDENCE) if len(graph.nodes) <= _MOST_NODES_WITH_BARS else ()
+            shown_for_all(graph, NO_EVIDENCE) if len(graph.nodes) <= _MOST_NODES_WITH_BARS else ()
         )
-    except TooLargeError:
+    except XlbnError:
         return ()
 
 
@@ -109,6 +109,10 @@ def _box(node: Node, belief: Sequence[float], is_found: bool, is_described: bool
     if node.description and is_described:
         rows.append(
             f'<td colspan="3"><font point-size="8">{_text(node.description, 38)}</font></td>'
+        )
+    for label, value in zip(node.listed, belief) if node.is_numeric else ():
+        rows.append(
+            f'<td align="left">{label}</td><td colspan="2" align="right">{figure(value)} </td>'
         )
     pairs = list(zip(node.states, belief))
     if len(pairs) > _MOST_STATES:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xlbn.analysis.sensitivity import swings
-from xlbn.inference.exact import log_evidence
-from xlbn.inference.marginals import all_marginals
+from xlbn.inference.answers import log_evidence
 from xlbn.learning.validation import Validation
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import TooLargeError
 from xlbn.model.evidence import NO_EVIDENCE, Event, Evidence, read_evidence
 from xlbn.model.fingerprint import fingerprint
-from xlbn.model.labels import label_text, percent
+from xlbn.model.labels import figure, label_text, percent
 from xlbn.model.node import Array
 from xlbn.model.rows import typed_rows
+from xlbn.queries.listing import shown_for_all
 from xlbn.reports import charts, diagram
 from xlbn.reports import validation as validation_figures
 from xlbn.reports.markup import Html, page, table, tag
@@ -67,8 +67,8 @@ def report(path: Path, reading: Reading, subject: Subject) -> bytes:
             "this model in its file."
         )
     evidence = read_evidence(graph, subject.findings)
-    prior, posterior = all_marginals(graph, NO_EVIDENCE), all_marginals(graph, evidence)
-    found = {*evidence.observed, *evidence.weights}
+    prior, posterior = shown_for_all(graph, NO_EVIDENCE), shown_for_all(graph, evidence)
+    found = {*evidence.observed, *evidence.weights, *evidence.amounts}
     arcs = sum(len(node.parents) - bool(node.periods) for node in graph.network.nodes)
     facts = file_facts(path, graph)
     facts.append(
@@ -96,7 +96,7 @@ def report(path: Path, reading: Reading, subject: Subject) -> bytes:
     parts.append(tag("p", "Every table is complete, and every row totals 1."))
     parts.append(tag("ul", *(tag("li", str(note)) for note in reading.problems)))
     parts += [tag("h2", "The network"), *_drawing(graph, posterior, found)]
-    if subject.target:
+    if subject.target and graph.is_fixed:
         parts += _tornado(subject, evidence)
     if subject.validation:
         parts.append(tag("h2", f"Validation of {subject.outcome}"))
@@ -154,8 +154,18 @@ def _beliefs(
 
     rows = []
     for at, node in enumerate(graph.nodes):
-        for number, (state, before) in enumerate(zip(node.states, prior[at])):
+        for number, (state, before) in enumerate(zip(node.listed, prior[at])):
             name, about = (tag("b", node.name), node.description) if number == 0 else ("", "")
+            if node.is_numeric:
+                values = (
+                    [before, posterior[at][number], posterior[at][number] - before]
+                    if posterior
+                    else [before]
+                )
+                rows.append(
+                    [name, state, *(figure(v) if v == v else "" for v in values), "", about]
+                )
+                continue
             figures, bars = [percent(before)], [bar(before, "bar prior")]
             if posterior:
                 after = posterior[at][number]

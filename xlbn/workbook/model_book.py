@@ -11,7 +11,8 @@ from xlbn.model.errors import XlbnError
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import label_cell, label_cells
 from xlbn.model.network import Network
-from xlbn.model.node import Node
+from xlbn.model.node import FIGURES, Node
+from xlbn.workbook.book import Area
 from xlbn.workbook.saved_arrays import growing_list, print_down_to, with_add_in
 from xlbn.workbook.state_list import FIRST_ROW, StateList, no_room, put_label, state_argument
 from xlbn.workbook.style import STYLES
@@ -72,7 +73,7 @@ class ModelBook:
         )
         self.tables, self.places = tables_page(writer, graph.network, contents.asides)
         self._is_singly = len(nodes) <= _MOST_NODES_QUERIED_SINGLY and not contents.is_draft
-        self._count = sum(len(node.states) for node in nodes)
+        self._count = sum(len(node.listed) for node in nodes)
         self.states = StateList(self._count, "Model" if self._is_singly else "Model,Findings")
         bottom = self._findings()
         self._last_printed = max(3 + self._count + _SPARE_PRINTED, bottom + _QUESTION_ROWS)
@@ -109,7 +110,10 @@ class ModelBook:
     def _answer(self, top: int, listing: str) -> None:
         """`listing` is a formula for OK, or for why the posteriors are not all shown."""
         page, last = self.query, self.graph.nodes[-1]
-        name, state = self.contents.target or (last.name, last.states[0])
+        name, state = self.contents.target or (
+            last.name,
+            ">0" if last.is_numeric else last.states[0],
+        )
         target = cell_name(top + 1, 3)
         asked = f"Model,{target},{state_argument(cell_name(top + 2, 3))},Findings"
         page.headings(top, 2, ["Question", "", ""])
@@ -154,7 +158,7 @@ class ModelBook:
         line = self.writer.book.add_format(STYLES["first"])
         rule = {"type": "formula", "criteria": '=TRIM($F4)<>""', "format": line}
         page.sheet.conditional_format(3, 5, bottom - 1, 9, rule)
-        page.bars(page.area(4, 9, bottom))
+        self._bars(page.area(4, 8, bottom, 9))
         page.sheet.set_column(10, 10, 16)
         print_down_to(page, self._last_printed, 7, 11)
         fill_down = "Not all states are listed; fill the last row of columns F to J further down."
@@ -168,9 +172,22 @@ class ModelBook:
         page.sheet.set_column(7, 7, 24, self.writer.style("percent"))
         listed = f"BN_PAD(BN_MARGINALS(Model,Findings),{room})"
         arrays = growing_list(page, area, listed, ["", "left", "percent"], 12, self._last_printed)
-        page.bars(area._replace(left=8))
+        self._bars(area._replace(left=8))
         failed = 'BN_WHY("BN_MARGINALS",Model,Findings)'
         return self._listing("H", f'IF(ISERROR($F$4),{failed},"{no_room(*arrays)}")')
+
+    def _bars(self, area: Area) -> None:
+        """In its last column. A numeric node's figures are no percentages, and have no bar."""
+        page = self.query
+        if not any(node.is_numeric for node in self.graph.nodes):
+            page.bars(area._replace(left=area.right))
+            return
+        is_figure = "OR(" + ",".join(f'EXACT($G4,"{label}")' for label in FIGURES) + ")"
+        for test, digits in (("<100", "0.0000"), (">=100", "#,##0")):
+            criteria = f"=AND({is_figure},ABS({cell_name(4, area.left)}){test})"
+            look = self.writer.book.add_format({"num_format": digits})
+            rule = {"type": "formula", "criteria": criteria, "format": look}
+            page.sheet.conditional_format(*(edge - 1 for edge in area[1:]), rule)
 
     def _listing(self, column: str, otherwise: str) -> str:
         # An error counts as shown, as it is no plausible number.
@@ -198,7 +215,7 @@ def query_widths(graph: FactorGraph) -> list[int]:
     nodes = graph.nodes
     columns = (
         graph.names,
-        [s for node in nodes for s in node.states],
+        [s for node in nodes for s in node.listed],
         [n.description for n in nodes],
     )
     return [

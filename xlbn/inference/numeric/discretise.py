@@ -18,6 +18,7 @@ from xlbn.inference.numeric.discretised import (
 )
 from xlbn.inference.numeric.panels import Grid, Scale, share_up_to
 from xlbn.model.bands import bands_of
+from xlbn.model.cases import Flags
 from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.errors import ImpossibleEvidenceError, InputError, TooLargeError
 from xlbn.model.evidence import Evidence
@@ -27,7 +28,7 @@ from xlbn.model.node import Array, Link, Node
 from xlbn.model.structure import Structure, structure_of, with_ancestors
 
 COUNTS = {"Poisson", "NegBin", "Binomial"}
-# At a point where some row has an atom, a density counts as this much: an atom beats it, if possible.
+# At a point where some row has an atom, a density counts as this much, so an atom beats it.
 LOG_INFINITESIMAL = -200.0
 _FAR_TAIL, _MOST_COUNTS, _MOST_ROWS_RESOLVED = 1e-13, 50_000, 24
 _RESOLVED_DROP = 6.0  # in log likelihood, from a peak to the next point
@@ -192,7 +193,7 @@ class Discretiser:
             # Between an open edge and a closed one lies one number, which only an atom can take.
             if not any(law.has_atoms for _, law in laws.groups):
                 logs[..., np.nextafter(axis.low, math.inf) == axis.high] = -math.inf
-            model.possible[at] = (logs > -math.inf).reshape(-1, len(axis.low)).any(axis=0)
+            model.possible[at] = _possible(logs)
         if amount:
             peak = float(logs.max(initial=-math.inf))
             if peak == -math.inf:
@@ -229,7 +230,7 @@ class Discretiser:
         self.model.axes[at] = Axis(np.nextafter(points, -np.inf), points, points, not grid.is_count)
         check_cells(node, (*laws.shape, len(points)))
         logs = laws.each(lambda law: law.log_density(points)) + log_slopes + np.log(weights)
-        self.model.possible[at] = (logs > -math.inf).reshape(-1, len(points)).any(axis=0)
+        self.model.possible[at] = _possible(logs)
         if not grid.is_count:
             low, high = grid.scale.value(np.array(grid.spans).T)[0]
             exact = np.logaddexp.reduce(laws.each(lambda law: law.log_mass(low, high)), axis=-1)
@@ -240,7 +241,7 @@ class Discretiser:
 
 
 def steepest(values: Array, axes: Sequence[int]) -> int:
-    """The axis across which a threshold is best placed, as the others then see a smooth function."""
+    """The axis to place a threshold across, so that the others see a smooth function."""
     return max(axes, key=lambda axis: float(np.median(np.ptp(values, axis=axis))))
 
 
@@ -267,9 +268,7 @@ def _first_grid(node: Node, laws: Laws, within: tuple[float, float], cuts: set[f
             f"{node.name} mixes single values with other families, so no parameter can use it "
             "while it is unknown; use it through bands."
         )
-    ends = np.concatenate(
-        [laws.each(lambda law, side=side: law.support[side]) for side in (0, 1)], -1
-    )  # type: ignore[misc]
+    ends = laws.each(lambda law: np.hstack(np.broadcast_arrays(*np.atleast_2d(*law.support))))
     low, high = float(ends.min()), float(ends.max())
     scale = Scale(-math.inf, math.inf) if is_count else Scale(low, high)
     if is_count:
@@ -301,3 +300,7 @@ def _apart(edges: Array) -> tuple[float, ...]:
     """Without the twins that an open and a closed edge make."""
     edges = np.unique(edges[np.isfinite(edges)])
     return tuple(edges[np.diff(edges, prepend=-np.inf) > 1e-13 * (1 + abs(edges))].tolist())
+
+
+def _possible(logs: Array) -> Flags:
+    return np.asarray((logs > -math.inf).reshape(-1, logs.shape[-1]).any(axis=0))

@@ -152,7 +152,9 @@ class Discretised:
         inputs = [self.value(self.graph.position(own.inputs[at])) for at in used]
         scope, arrays = self.spread(node, [*columns, *inputs])
         shape = tuple(map(self.size, scope))
-        rows = np.broadcast_to(own.serving[tuple(arrays[: len(columns)])], shape).astype(np.intp)
+        rows = np.broadcast_to(
+            own.serving[tuple(a.astype(int) for a in arrays[: len(columns)])], shape
+        ).astype(np.intp)
         values, groups = dict(zip(used, map(np.ravel, arrays[len(columns) :]))), []
         for row in np.unique(rows).tolist():
             positions, spec = np.flatnonzero(rows == row), own.rows[row][part]

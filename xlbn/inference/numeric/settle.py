@@ -173,5 +173,5 @@ def _merged(spans: list[Span]) -> list[Span]:
     return merged
 
 
-def range_likelihood(model, node, band):
+def range_likelihood(model: Discretised, node: int, band: object) -> Table:
     raise model.graph.nodes[node].unserved("A finding")

@@ -36,7 +36,7 @@ class LogisticNode(Node):
             raise InputError(f"Each coefficient of {self.name} must be a number.")
 
     def factors(self, parents: ParentStates) -> list[Link]:
-        raise self.unserved("This")
+        raise self.unserved("This calculation")
 
     def with_numbers(self, numbers: Sequence[float]) -> Self:
         """In the order of `stored`."""

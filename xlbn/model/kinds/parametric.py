@@ -82,7 +82,7 @@ class ParametricNode(Node):
                 raise InputError(f"{self.name}{f' given {name}' * bool(name)}: {error}") from None
 
     def factors(self, parents: ParentStates) -> list[Link]:
-        raise self.unserved("This")
+        raise self.unserved("This calculation")
 
     def row_labels(self, parents: ParentStates) -> list[tuple[str, ...]]:
         return [
