@@ -128,7 +128,7 @@ def sensitivity(
 ) -> list[Slope]:
     """The derivative of this probability by every table cell, the steepest first."""
     graph, findings = asked(network, evidence, node)
-    return slopes(graph, event_of(graph, node, state, findings))
+    return reasoning.sensitivity(graph, node, state, findings)
 
 
 def tune(

@@ -103,11 +103,7 @@ def score(
 
 def simulate(
     network: Network, rows: int, seed: int, evidence: Findings = None
-) -> dict[str, list[str]]:
+) -> dict[str, list[Any]]:
     """Cases drawn from the exact posterior, as columns by name."""
     graph, findings = asked(network, evidence)
-    drawn = queries.simulate(graph, rows, seed, findings)
-    return {
-        node.name: list(map(node.states.__getitem__, states.tolist()))
-        for node, states in zip(graph.nodes, drawn)
-    }
+    return dict(zip(graph.names, queries.simulate(graph, rows, seed, findings)))

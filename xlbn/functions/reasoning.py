@@ -3,7 +3,6 @@
 import math
 
 from xlbn.analysis.reasons import explain, importance
-from xlbn.analysis.sensitivity import sensitivity
 from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.findings import evidence_in, one_case
 from xlbn.functions.registry import worksheet_function
@@ -11,7 +10,7 @@ from xlbn.model.cells import Cell, CellError, Grid
 from xlbn.model.errors import InputError
 from xlbn.model.labels import label_cell
 from xlbn.queries.arguments import event_of, outcome
-from xlbn.queries.reasoning import tune
+from xlbn.queries.reasoning import sensitivity, tune
 
 _INFINITE = CellError("#NUM!", "The state is certain here, so its odds are infinite.")
 _IMPOSSIBLE = CellError("#NUM!", "Without this finding, the others are impossible.")
@@ -60,11 +59,12 @@ def bn_sensitivity(model: Grid, node: Cell, state: Cell, evidence: Grid | None =
     """Every table cell, ranked by its effect on this probability.
 
     The columns are node, row, state, the cell's value, and the derivative of the probability by it,
-    with the rest of its row moving in proportion.
+    with the rest of its row moving in proportion. A numeric or logistic table has a row for each
+    parameter that is a plain number.
     """
     graph = graph_in(model, node, evidence)
     check_rows(sum(declared.size for declared in graph.network.nodes), "The derivatives", 5)
-    rows = sensitivity(graph, event_of(graph, node, state, evidence_in(graph, evidence)))
+    rows = sensitivity(graph, node, state, evidence_in(graph, evidence))
     if not rows:
         raise InputError("Every node has one state, so no cell can move; add states.")
     return [[r.node, r.given, label_cell(r.state), r.value, r.derivative] for r in rows]

@@ -1,5 +1,6 @@
 """Functions that draw at random. The same seed gives the same result."""
 
+from xlbn.model.labels import label_cell
 from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
@@ -14,10 +15,7 @@ def bn_simulate(model: Grid, rows: Cell, seed: Cell, evidence: Grid | None = Non
     """Cases drawn from the exact posterior, under a heading row."""
     graph, size = graph_in(model, evidence), count(rows, "rows")
     check_rows(size, "The cases", len(graph.nodes))
-    drawn = simulate(graph, size, seed, evidence_in(graph, evidence))
-    columns = [
-        map(label_cells(node.states).__getitem__, c.tolist()) for node, c in zip(graph.nodes, drawn)
-    ]
+    columns = simulate(graph, size, seed, evidence_in(graph, evidence), label_cell)
     return [graph.names, *zip(*columns)]
 
 

@@ -164,7 +164,7 @@ def case_chances(
     def answer(evidence: Evidence) -> Array:
         if graph.nodes[target].is_numeric:
             return np.array([chance(graph, target, band, evidence) for band in chosen])
-        return np.minimum(np.array(chosen) @ posterior(graph, (target,), evidence), 1.0)
+        return np.asarray(np.array(chosen) @ posterior(graph, (target,), evidence)).clip(max=1.0)
 
     rows = Cases(cases.count, {n: c for n, c in cases.columns.items() if n != target}).each(answer)
     failures = {at: row for at, row in enumerate(rows) if isinstance(row, XlbnError)}

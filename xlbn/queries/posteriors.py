@@ -1,5 +1,8 @@
 """Questions whose answer is a probability, or a set of states."""
 
+from typing import Any
+from collections.abc import Callable
+from xlbn.inference.sampling.numeric_draws import simulate_numbers
 import math
 from collections.abc import Iterable
 
@@ -50,8 +53,14 @@ def independent(graph: FactorGraph, a: Names, b: Names, given: Names) -> bool:
     )
 
 
-def simulate(graph: FactorGraph, rows: object, seed: object, evidence: Evidence) -> list[Codes]:
-    return simulation.simulate(graph, count(rows, "rows"), seed_in(seed), evidence)
+def simulate(graph: FactorGraph, rows: object, seed: object, evidence: Evidence, label: Callable[[str], Any] = str) -> list[list[Any]]:
+    """A column for each node, of its numbers or of `label` of its states."""
+    draw = simulation.simulate if graph.is_fixed else simulate_numbers
+    columns = []
+    for node, drawn in zip(graph.nodes, draw(graph, count(rows, "rows"), seed_in(seed), evidence)):
+        states = list(map(label, node.states)).__getitem__
+        columns.append(drawn.tolist() if node.is_numeric else list(map(states, drawn.astype(int).tolist())))
+    return columns
 
 
 def approximate(

@@ -1,5 +1,9 @@
 """Why a posterior is what it is, what would change it, and how it runs through time."""
 
+from xlbn.analysis import differences
+from xlbn.analysis import sensitivity as slopes
+from xlbn.model.evidence import Evidence
+from xlbn.queries.arguments import event_of, chosen_values
 from collections.abc import Iterable
 
 from xlbn.analysis import projection, tuning
@@ -9,6 +13,12 @@ from xlbn.model.node import Array
 from xlbn.queries.arguments import number
 
 Pairs = Iterable[tuple[object, object]]
+
+
+def sensitivity(graph: FactorGraph, node: object, state: object, evidence: Evidence) -> list[slopes.Slope]:
+    if graph.is_fixed:
+        return slopes.sensitivity(graph, event_of(graph, node, state, evidence))
+    return differences.sensitivity(graph, graph.position(node), chosen_values(graph[node], state), evidence)
 
 
 def tune(graph: FactorGraph, event: Event, goal: object) -> list[tuning.Change]:
