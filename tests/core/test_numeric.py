@@ -32,7 +32,9 @@ def numeric(name, *rows, given=(), column=None, bands=()):
     parts = [Part(family, tuple((n, parameter(v)) for n, v in own.items())) for family, own in rows]
     layout = {"patterns": tuple((n,) for n in range(len(rows))), "shape": (len(rows),)}
     cuts = (tuple(bands), *[()] * len(given)) if bands else ()
-    return NumericNode(name, (), parents, rows=tuple((p,) for p in parts), cuts=cuts, **layout if column else {})
+    return NumericNode(
+        name, (), parents, rows=tuple((p,) for p in parts), cuts=cuts, **layout if column else {}
+    )
 
 
 def root(name, **states):
@@ -54,18 +56,29 @@ def network(*nodes):
 
 
 def mixture():
-    rows = ("Lognormal", {"mean": 1000, "cv": 1.5}), ("Lognormal", {"median": 3000, "P95": 30000}), ("Gamma", {"mean": 2000, "sd": 1000})
+    rows = (
+        ("Lognormal", {"mean": 1000, "cv": 1.5}),
+        ("Lognormal", {"median": 3000, "P95": 30000}),
+        ("Gamma", {"mean": 2000, "sd": 1000}),
+    )
     return network(root("Kind", a=0.7, b=0.1, c=0.2), numeric("Claim", *rows, column="Kind"))
 
 
 def bmi():
     rows = [("Lognormal", {"median": m, "sigma": s}) for m, s in ((26, 0.18), (27, 0.14))]
     chances = {"<25": 0.03, "25 to 30": 0.08, ">=30": 0.2}
-    return network(root("Sex", f=0.5, m=0.5), numeric("BMI", *rows, column="Sex"), banded("Diabetes", "BMI", chances))
+    return network(
+        root("Sex", f=0.5, m=0.5),
+        numeric("BMI", *rows, column="Sex"),
+        banded("Diabetes", "BMI", chances),
+    )
 
 
 def credibility(exposure):
-    claims = [numeric(n, ("Poisson", {"mean": f"{e}*Rate"}), given=["Rate"]) for n, e in (("Claims", exposure), ("Next", 50))]
+    claims = [
+        numeric(n, ("Poisson", {"mean": f"{e}*Rate"}), given=["Rate"])
+        for n, e in (("Claims", exposure), ("Next", 50))
+    ]
     return network(numeric("Rate", ("Gamma", {"mean": 0.1, "sd": 0.05})), *claims)
 
 
@@ -127,11 +140,20 @@ def test_poisson_gamma(exposure, claims):
 
 
 def test_a_gaussian_chain_with_a_logistic_child():
-    event = LogisticNode("Event", ("yes", "no"), ("Age", "BP"), intercept=-10, coefficients=((0.06,), (0.03,)))
-    model = network(normal("Age", 50, 12), normal("BP", "100 + 0.6*Age", 12, "Age"), normal("Reading", "BP", 5, "BP"), event)
+    event = LogisticNode(
+        "Event", ("yes", "no"), ("Age", "BP"), intercept=-10, coefficients=((0.06,), (0.03,))
+    )
+    model = network(
+        normal("Age", 50, 12),
+        normal("BP", "100 + 0.6*Age", 12, "Age"),
+        normal("Reading", "BP", 5, "BP"),
+        event,
+    )
     age = xlbn.query(model, "Age", {"Reading": 160})
     assert (age["mean"], age["sd"]) == approx((61.737004166, 10.497496273), rel=1e-6)
-    assert xlbn.probability(model, "Age", ">65", {"Reading": 160}) == approx(0.37796279202, rel=1e-6)
+    assert xlbn.probability(model, "Age", ">65", {"Reading": 160}) == approx(
+        0.37796279202, rel=1e-6
+    )
     assert xlbn.query(model, "Event")["yes"] == approx(0.06368421013, rel=1e-6)
     assert xlbn.query(model, "Age", "Event=yes")["mean"] == approx(59.78994342, rel=1e-6)
 
@@ -140,13 +162,19 @@ def test_thirty_observed_parents_never_expand():
     parents = [root(f"P{n}", yes=0.5, no=0.5) for n in range(30)]
     names = [parent.name for parent in parents]
     event = LogisticNode("E", ("yes", "no"), names, intercept=-3, coefficients=((0.1, 0, 0),) * 30)
-    assert xlbn.query(network(*parents, event), "E", dict.fromkeys(names, "yes"))["yes"] == approx(0.5)
+    assert xlbn.query(network(*parents, event), "E", dict.fromkeys(names, "yes"))["yes"] == approx(
+        0.5
+    )
 
 
 def test_a_formula_node_is_cut_inside_its_panels():
-    weight = numeric("Weight", ("Lognormal", {"median": "80*(Height/1.75)^1.5", "sigma": 0.16}), given=["Height"])
+    weight = numeric(
+        "Weight", ("Lognormal", {"median": "80*(Height/1.75)^1.5", "sigma": 0.16}), given=["Height"]
+    )
     index = numeric("BMI", ("Exact", {"value": "Weight/Height^2"}), given=["Height", "Weight"])
-    model = network(normal("Height", 1.75, 0.07), weight, index, banded("Ill", "BMI", {"<30": 0.1, ">=30": 0.4}))
+    model = network(
+        normal("Height", 1.75, 0.07), weight, index, banded("Ill", "BMI", {"<30": 0.1, ">=30": 0.4})
+    )
     assert xlbn.probability(model, "BMI", ">=30") == approx(0.19604520943, rel=1e-6)
     assert xlbn.query(model, "Height", "BMI>=30")["mean"] == approx(1.737678965, rel=1e-6)
     assert xlbn.query(model, "Ill")["yes"] == approx(0.1 + 0.3 * 0.19604520943, rel=1e-6)
@@ -171,14 +199,24 @@ def test_hierarchical_credibility():
     nodes = [numeric("Level", ("Lognormal", {"median": 0.1, "sigma": 0.5}))]
     for n in range(10):
         nodes.append(numeric(f"Rate{n}", ("Gamma", {"mean": "Level", "cv": 0.25}), given=["Level"]))
-        nodes.append(numeric(f"C{n}", ("Poisson", {"mean": f"{10 ** (n % 5 + 1)}*Rate{n}"}), given=[f"Rate{n}"]))
+        nodes.append(
+            numeric(
+                f"C{n}", ("Poisson", {"mean": f"{10 ** (n % 5 + 1)}*Rate{n}"}), given=[f"Rate{n}"]
+            )
+        )
     found = {f"C{n}": c for n, c in enumerate([1, 9, 100, 1100, 12000, 1, 14, 80, 900, 10000])}
-    means = [xlbn.query(network(*nodes), name, found)["mean"] for name in ("Level", "Rate0", "Rate4")]
+    means = [
+        xlbn.query(network(*nodes), name, found)["mean"] for name in ("Level", "Rate0", "Rate4")
+    ]
     assert means == approx([0.102904395, 0.102674835, 0.119971745], rel=1e-6)
 
 
 def test_a_kalman_filter():
-    model = network(normal("X[0]", 0, 2), normal("X[t]", "0.8*X[t-1]", 1, "X[t-1]"), normal("Y[t]", "X[t]", 0.5, "X[t]"))
+    model = network(
+        normal("X[0]", 0, 2),
+        normal("X[t]", "0.8*X[t-1]", 1, "X[t-1]"),
+        normal("Y[t]", "X[t]", 0.5, "X[t]"),
+    )
     mean, variance, readings = 0.0, 4.0, [0.3, 1.9, 2.4, -0.7]
     for period, reading in enumerate(readings):
         mean, variance = (0.8 * mean, 0.64 * variance + 1) if period else (mean, variance)
@@ -190,7 +228,9 @@ def test_a_kalman_filter():
 
 def test_narrow_and_distant_peaks_are_all_found():
     rows = [("Normal", {"mean": m, "sd": s}) for m, s in ((0, 1), (1000, 0.01), (0.3, 0.001))]
-    model = network(root("K", a=0.5, b=0.2, c=0.3), numeric("X", *rows, column="K"), normal("Y", "X", 1, "X"))
+    model = network(
+        root("K", a=0.5, b=0.2, c=0.3), numeric("X", *rows, column="K"), normal("Y", "X", 1, "X")
+    )
     assert xlbn.query(model, "Y")["mean"] == approx(200.09, rel=1e-6)
     squared = network(normal("X", 0.3, 2), normal("Y", "X^2", 0.01, "X"))
     above = 1 / (1 + stats.norm(0.3, 2).pdf(-3) / stats.norm(0.3, 2).pdf(3))
@@ -211,7 +251,9 @@ PRIORS = [
 @given(st.sampled_from(PRIORS), st.integers(0, 25), st.floats(0.5, 6), st.floats(1.1, 2.9))
 def test_random_models_agree_with_quadrature(prior, count, exposure, edge):
     claims = numeric("N", ("Poisson", {"mean": f"{exposure}*X"}), given=["X"])
-    model = network(numeric("X", prior[0]), claims, banded("B", "X", {f"<{edge}": 0.2, f">={edge}": 0.7}))
+    model = network(
+        numeric("X", prior[0]), claims, banded("B", "X", {f"<{edge}": 0.2, f">={edge}": 0.7})
+    )
 
     def integral(power):
         def term(x):
@@ -219,15 +261,21 @@ def test_random_models_agree_with_quadrature(prior, count, exposure, edge):
 
         low, high = prior[1].support()
         sides = ((0.2, low, edge), (0.7, edge, min(high, 400)))
-        return sum(p * integrate.quad(term, a, b, epsabs=0, epsrel=1e-9, limit=200)[0] for p, a, b in sides)
+        return sum(
+            p * integrate.quad(term, a, b, epsabs=0, epsrel=1e-9, limit=200)[0] for p, a, b in sides
+        )
 
-    assert xlbn.query(model, "X", {"N": count, "B": "yes"})["mean"] == approx(integral(1) / integral(0), rel=1e-6)
+    assert xlbn.query(model, "X", {"N": count, "B": "yes"})["mean"] == approx(
+        integral(1) / integral(0), rel=1e-6
+    )
 
 
 def test_sensitivity_takes_parameters():
     slopes = xlbn.sensitivity(network(normal("X", 1, 2)), "X", ">3")
     density = stats.norm.pdf(1) / 2
-    assert {s.state: s.derivative for s in slopes} == approx({"Normal mean": density, "Normal sd": density}, rel=1e-6)
+    assert {s.state: s.derivative for s in slopes} == approx(
+        {"Normal mean": density, "Normal sd": density}, rel=1e-6
+    )
     by_cell = {s[:3]: s.derivative for s in xlbn.sensitivity(bmi(), "Diabetes", "yes", "Sex=f")}
     assert by_cell["Diabetes", "BMI=<25", "yes"] == approx(stats.lognorm(0.18, scale=26).cdf(25))
 

@@ -1,4 +1,4 @@
-"""Sensitivity in a model with numeric nodes: each typed number is moved, and the answer found again."""
+"""Sensitivity with numeric nodes: each typed number is moved, and the answer found again."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -26,7 +26,10 @@ def sensitivity(graph: FactorGraph, target: int, chosen: Chosen, evidence: Evide
     for node in (graph.nodes[at] for at in (target, *evidence.amounts)):
         if node.is_total:  # its answers hold to four digits, which a difference would lose
             raise node.unserved("Sensitivity analysis")
-    now, numbers = chance(graph, target, chosen, evidence), [(n, own) for n in graph.network.nodes for own in _numbers(graph, n)]
+    now, numbers = (
+        chance(graph, target, chosen, evidence),
+        [(n, own) for n in graph.network.nodes for own in _numbers(graph, n)],
+    )
     if len(numbers) > MAX_MOVED_NUMBERS:
         raise TooLargeError(
             f"With numeric nodes, sensitivity takes at most {MAX_MOVED_NUMBERS:,} typed numbers; "
@@ -35,7 +38,9 @@ def sensitivity(graph: FactorGraph, target: int, chosen: Chosen, evidence: Evide
 
     def moved(node: Node, mover: Callable[[float], Node], step: float) -> float | None:
         try:
-            network = Network(mover(step) if other is node else other for other in graph.network.nodes)
+            network = Network(
+                mover(step) if other is node else other for other in graph.network.nodes
+            )
         except InputError:
             return None
         return chance(FactorGraph(network, graph.last_period), target, chosen, evidence)
@@ -67,18 +72,27 @@ def _numbers(graph: FactorGraph, node: Node) -> Iterator[_Number]:
 
         for index in np.ndindex(rows.probabilities.shape) if len(node.states) > 1 else ():
             cell = TableCell(node, *index)
-            value = rows.probabilities[index]
-            yield cell.labels(graph), _STEP * (min(value, 1 - value) or 0.01), partial(with_cell, cell)
+            value = float(rows.probabilities[index])
+            yield (
+                cell.labels(graph),
+                _STEP * (min(value, 1 - value) or 0.01),
+                partial(with_cell, cell),
+            )
         return
     assert isinstance(node, ParametricNode | LogisticNode)
     values = node.stored()[1]
     if isinstance(node, ParametricNode):
         names = node.row_names(parents)
-        labels = [(names[row], f"{part.family} {name}".strip()) for row, part, name, _ in node.numbers()]
+        labels = [
+            (names[row], f"{part.family} {name}".strip()) for row, part, name, _ in node.numbers()
+        ]
     else:
         labels = [("Intercept", "Coefficient")]
         for parent, states in zip(node.parents, parents):
-            labels += [*((f"{parent}={state}", "Coefficient") for state in states), (parent, "Slope")]
+            labels += [
+                *((f"{parent}={state}", "Coefficient") for state in states),
+                (parent, "Slope"),
+            ]
     for at, (value, (given, name)) in enumerate(zip(values.tolist(), labels)):
         if value or name != "Slope":
 

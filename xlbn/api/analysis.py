@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 from xlbn.analysis import reasons, tuning
 from xlbn.analysis.sensitivity import Slope
-from xlbn.analysis.sensitivity import sensitivity as slopes
 from xlbn.api.cases import coded, columns_of, raise_first
 from xlbn.api.network import Findings, Names, Network, asked, graph_of, names_in, pairs_from
 from xlbn.model.cases import plain_values

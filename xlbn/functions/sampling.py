@@ -1,11 +1,10 @@
 """Functions that draw at random. The same seed gives the same result."""
 
-from xlbn.model.labels import label_cell
 from xlbn.functions.arguments import check_rows, graph_in
 from xlbn.functions.findings import evidence_in
 from xlbn.functions.registry import worksheet_function
 from xlbn.model.cells import Cell, Grid
-from xlbn.model.labels import label_cells
+from xlbn.model.labels import label_cell
 from xlbn.queries.arguments import count, event_of
 from xlbn.queries.posteriors import approximate, simulate
 

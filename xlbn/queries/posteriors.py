@@ -1,10 +1,8 @@
 """Questions whose answer is a probability, or a set of states."""
 
-from typing import Any
-from collections.abc import Callable
-from xlbn.inference.sampling.numeric_draws import simulate_numbers
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from xlbn.inference import answers, mpe
 from xlbn.inference.batch.scoring import Scores
@@ -12,7 +10,8 @@ from xlbn.inference.batch.scoring import posteriors as case_posteriors
 from xlbn.inference.numeric.discretise import arcs_of
 from xlbn.inference.sampling import approximate as sampled
 from xlbn.inference.sampling import simulation
-from xlbn.model.cases import Cases, Codes
+from xlbn.inference.sampling.numeric_draws import simulate_numbers
+from xlbn.model.cases import Cases
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Event, Evidence
@@ -53,13 +52,21 @@ def independent(graph: FactorGraph, a: Names, b: Names, given: Names) -> bool:
     )
 
 
-def simulate(graph: FactorGraph, rows: object, seed: object, evidence: Evidence, label: Callable[[str], Any] = str) -> list[list[Any]]:
+def simulate(
+    graph: FactorGraph,
+    rows: object,
+    seed: object,
+    evidence: Evidence,
+    label: Callable[[str], Any] = str,
+) -> list[list[Any]]:
     """A column for each node, of its numbers or of `label` of its states."""
     draw = simulation.simulate if graph.is_fixed else simulate_numbers
     columns = []
     for node, drawn in zip(graph.nodes, draw(graph, count(rows, "rows"), seed_in(seed), evidence)):
         states = list(map(label, node.states)).__getitem__
-        columns.append(drawn.tolist() if node.is_numeric else list(map(states, drawn.astype(int).tolist())))
+        columns.append(
+            drawn.tolist() if node.is_numeric else list(map(states, drawn.astype(int).tolist()))
+        )
     return columns
 
 

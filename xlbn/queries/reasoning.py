@@ -1,24 +1,25 @@
 """Why a posterior is what it is, what would change it, and how it runs through time."""
 
-from xlbn.analysis import differences
-from xlbn.analysis import sensitivity as slopes
-from xlbn.model.evidence import Evidence
-from xlbn.queries.arguments import event_of, chosen_values
 from collections.abc import Iterable
 
-from xlbn.analysis import projection, tuning
+from xlbn.analysis import differences, projection, tuning
+from xlbn.analysis import sensitivity as slopes
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.evidence import Event, read_evidence
+from xlbn.model.evidence import Event, Evidence, read_evidence
 from xlbn.model.node import Array
-from xlbn.queries.arguments import number
+from xlbn.queries.arguments import chosen_values, event_of, number
 
 Pairs = Iterable[tuple[object, object]]
 
 
-def sensitivity(graph: FactorGraph, node: object, state: object, evidence: Evidence) -> list[slopes.Slope]:
+def sensitivity(
+    graph: FactorGraph, node: object, state: object, evidence: Evidence
+) -> list[slopes.Slope]:
     if graph.is_fixed:
         return slopes.sensitivity(graph, event_of(graph, node, state, evidence))
-    return differences.sensitivity(graph, graph.position(node), chosen_values(graph[node], state), evidence)
+    return differences.sensitivity(
+        graph, graph.position(node), chosen_values(graph[node], state), evidence
+    )
 
 
 def tune(graph: FactorGraph, event: Event, goal: object) -> list[tuning.Change]:

@@ -21,7 +21,9 @@ from xlbn.model.kinds.parametric import ParametricNode
 from xlbn.model.node import Array
 
 
-def simulate_numbers(graph: FactorGraph, count: int, seed: float, evidence: Evidence) -> list[Array]:
+def simulate_numbers(
+    graph: FactorGraph, count: int, seed: float, evidence: Evidence
+) -> list[Array]:
     """For each node in each case, its value or else the position of its state."""
     check_draws(count, len(graph.nodes))
     layout = layout_of(graph, evidence, ())
@@ -42,7 +44,9 @@ def simulate_numbers(graph: FactorGraph, count: int, seed: float, evidence: Evid
         elif axis.points is not None:
             draws.values[at] = axis.points[states[at]]
         else:
-            draws.values[at] = draws.numbers(at, cases, 0, axis.low[states[at]], axis.high[states[at]])
+            draws.values[at] = draws.numbers(
+                at, cases, 0, axis.low[states[at]], axis.high[states[at]]
+            )
     return [draws.values[at] for at in range(len(graph.nodes))]
 
 
@@ -64,21 +68,28 @@ class _Draws:
             for axis, (*by_state, slope) in enumerate(node.coefficients):
                 odds += np.take(by_state, self._column(at, axis, cases)) if by_state else 0.0
                 odds += slope * self._amounts(node.parents[axis])[cases] if slope else 0.0
-            return (self.rng.logistic(size=len(cases)) > odds) * 1.0
+            return (self.rng.logistic(size=len(cases)) > odds).astype(float)
         cuts = node.cuts or [()] * len(node.parents)
         known = [self._column(at, axis, cases) for axis in range(len(cuts))]
-        for given, table in node.factors([c or self.graph[p].states for p, c in zip(node.parents, cuts)]):
+        for given, table in node.factors(
+            [c or self.graph[p].states for p, c in zip(node.parents, cuts)]
+        ):
             known.append(draw(table[tuple(known[axis] for axis in given)], len(cases), self.rng))
         return known[-1].astype(float)
 
-    def numbers(self, at: int, cases: Codes, part: int, low: Array | None = None, high: Array | None = None) -> Array:
+    def numbers(
+        self, at: int, cases: Codes, part: int, low: Array | None = None, high: Array | None = None
+    ) -> Array:
         shares, found = self.rng.random(len(cases)).clip(1e-17), np.empty(len(cases))
         for some, law in self._laws(at, cases, part):
             if low is None or high is None:
                 found[some] = law.quantile(shares[some])
                 continue
             start, stop, endless = low[some], high[some], np.array(np.inf)
-            below, above = np.exp(law.log_mass(-endless, start)), np.exp(law.log_mass(stop, endless))
+            below, above = (
+                np.exp(law.log_mass(-endless, start)),
+                np.exp(law.log_mass(stop, endless)),
+            )
             inside = np.exp(law.log_mass(start, stop)) * shares[some]
             if (inside < 1e-300).any():
                 raise InputError(f"The finding on {self.graph.names[at]} is too rare to draw from.")
@@ -97,7 +108,10 @@ class _Draws:
         rows = self._rows(at, node, cases)
         for row in np.unique(rows).tolist():
             some, spec = np.flatnonzero(rows == row), node.rows[row][part]
-            inputs = [self._amounts(name)[cases[some]] if n in spec.inputs else None for n, name in enumerate(node.inputs)]
+            inputs = [
+                self._amounts(name)[cases[some]] if n in spec.inputs else None
+                for n, name in enumerate(node.inputs)
+            ]
             try:
                 yield some, fitted(spec.family, spec.values(inputs))
             except InputError as error:
@@ -133,7 +147,8 @@ class _Draws:
         if isinstance(node, SumNode):
             total = np.sum([self._amounts(name) for name in node.members], axis=0)
             # With no retention a sum may be negative.
-            return np.minimum(np.where(retention > 0, np.maximum(total - retention, 0), total), cover)
+            kept = np.where(retention > 0, np.maximum(total - retention, 0), total)
+            return np.asarray(np.minimum(kept, cover))
         for shared in map(self.graph.position, filter(None, (node.count, node.claim))):
             if (other := self._claims_of.setdefault(shared, node.name)) != node.name:
                 raise InputError(
