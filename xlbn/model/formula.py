@@ -1,5 +1,6 @@
 """A parameter that depends on parents, such as 40*Rate."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +13,31 @@ _OPERATORS: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, "
 _OPERATORS |= {"^": np.power, "MIN": np.minimum, "MAX": np.maximum, "NEGATE": np.negative}
 _OPERATORS |= {"EXP": np.exp, "LN": np.log, "SQRT": np.sqrt, "ABS": np.abs}
 
+MOST_STEPS = 2000
+
+
+def operand_count(operator: str) -> int:
+    return int(_OPERATORS[operator].nin)
+
 
 @dataclass(frozen=True)
 class Formula:
     """In postfix order: a float is a constant, an int counts through the node's `inputs`."""
 
     steps: tuple[float | int | str, ...]
+
+    def __post_init__(self) -> None:
+        depth = 0
+        for step in self.steps:
+            if isinstance(step, str) and step in _OPERATORS and depth >= operand_count(step):
+                depth -= operand_count(step)
+            elif not (
+                step >= 0 if type(step) is int else isinstance(step, float) and math.isfinite(step)
+            ):
+                raise ValueError("A formula has a step that makes no sense.")
+            depth += 1
+        if depth != 1 or len(self.steps) > MOST_STEPS:
+            raise ValueError("A formula must be short and have one result.")
 
     @property
     def inputs(self) -> set[int]:
@@ -28,9 +48,9 @@ class Formula:
         with np.errstate(all="ignore"):
             for step in self.steps:
                 if isinstance(step, str):
-                    count = _OPERATORS[step].nin
+                    count = operand_count(step)
                     stack[-count:] = [_OPERATORS[step](*stack[-count:])]
                 else:
-                    stack.append(values[step] if type(step) is int else step)
+                    stack.append(np.asarray(values[step] if type(step) is int else step, float))
         (result,) = stack
         return np.asarray(result, float)
