@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
+from xlbn.model.bands import Band, bands_of
+from xlbn.model.kinds.parametric import Part
 from xlbn.model.cells import Cell, is_blank
 from xlbn.model.errors import InputError, Problem
 from xlbn.model.labels import label_key, label_positions, label_text
@@ -72,6 +74,22 @@ class Row:
     at: int  # its row in the body
     labels: list[str]
     probabilities: list[float] = field(default_factory=list)  # empty where the row is at fault
+    parts: tuple[Part, ...] = ()  # for the kinds that have parameters in their place
+    columns: list[dict[str, int]] = field(default_factory=list)  # by part and name; "" is the family
+
+
+class Values(NamedTuple):
+    """What one row of a numeric node can take."""
+
+    span: Band
+    are_whole: bool
+
+
+class WithBands(set[str]):
+    """Labels among which is any band, as a numeric parent has no list of them."""
+
+    def __contains__(self, label: object) -> bool:
+        return super().__contains__(label) or bands_of([str(label)])[0] is not None
 
 
 @dataclass(eq=False)
@@ -79,7 +97,10 @@ class Draft:
     holds_probabilities: ClassVar[bool] = False  # if not, its reader alone judges its cells
     lists_parents: ClassVar[bool] = False  # down the side, where others give each a column
     can_flip: ClassVar[bool] = False  # to have a row for each state, in place of a column
+    is_numeric: ClassVar[bool] = False
+    is_total: ClassVar[bool] = False
     parent_word: ClassVar[str] = "parent"
+    if_row_is_lost: ClassVar[str] = ""  # where its case does not just fall to a default
 
     table: Titled
     body: Block
@@ -123,7 +144,11 @@ class Draft:
             parent = drafts.get(label_key(name))
             labels |= label_positions(parent.states if parent else ()).keys()
             labels |= {label_key(row.labels[axis]) for row in self.rows}
-        return labels - {""}
+        is_banded = any(drafts[k].is_numeric for k in map(label_key, self.parents) if k in drafts)
+        return (WithBands if is_banded else set)(labels - {""})
+
+    def values(self) -> list[Values]:
+        return []
 
     def report(self, place: str, message: str, is_note: bool = False) -> None:
         self.problems.append(Problem(place, message, is_note))

@@ -1,5 +1,6 @@
 """What the table reader needs to know of periods."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
@@ -9,9 +10,10 @@ from xlbn.model.periods import BEFORE, NOW, is_relative, split_period
 from xlbn.model.timeline import base_key
 from xlbn.tables.blocks import Block, Region
 from xlbn.tables.drafts import Draft, Titled
-from xlbn.tables.headings import text_of
+from xlbn.tables.headings import NOTE_HEADINGS, text_of
 
 _Entry = TypeVar("_Entry")
+_IN_A_FORMULA = re.compile(r"\[ ?t\b[^\[\]]*\]", re.IGNORECASE)
 _NOWHERE = Block(Region([]), [], [], [])
 
 # Stands as the parent for a column of periods.
@@ -24,6 +26,12 @@ def mentions_time(tables: Sequence[Titled]) -> bool:
         for table in tables
         for cell in (table.name, *table.body.cells[0], *table.body.column(0))
         if isinstance(cell, str) and "]" in cell
+    ) or any(
+        isinstance(cell, str) and _IN_A_FORMULA.search(cell) and key not in NOTE_HEADINGS
+        for table in tables
+        if table.kind
+        for row in table.body.cells[1:]
+        for key, cell in zip(table.body.keys, row)
     )
 
 

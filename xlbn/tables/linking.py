@@ -12,6 +12,7 @@ from xlbn.model.labels import label_key, label_positions, listed
 from xlbn.model.node import MAX_PROBABILITIES, check_model_size
 from xlbn.model.patterns import ANY, Pattern, ties, winning_rows
 from xlbn.model.periods import OTHER_PERIODS, split_period
+from xlbn.tables.cuts import cuts_of, in_bands
 from xlbn.tables.drafts import Draft, RootCause, Row
 from xlbn.tables.dynamic import PERIODS
 from xlbn.tables.parents import Parents
@@ -24,6 +25,8 @@ class Links(NamedTuple):
     serving: np.ndarray  # which of the draft's rows applies, with an axis for each parent
     patterns: tuple[Pattern, ...]  # the rows, where any holds a *
     periods: tuple[str, ...]
+    cuts: tuple[tuple[str, ...], ...]
+    typed: tuple[Pattern, ...]  # the rows, always
 
 
 def linked(draft: Draft, known: Parents, room: int) -> Links | None:
@@ -32,19 +35,25 @@ def linked(draft: Draft, known: Parents, room: int) -> Links | None:
         known.table_of(draft, name, draft.body.place(0, c), [r.labels[axis] for r in draft.rows])
         for axis, (name, c) in enumerate(zip(draft.parents, draft.columns.parents))
     ]
+    for axis, parent in enumerate(parents):
+        if parent and parent.is_numeric:
+            column = draft.columns.parents[axis]
+            labels = [(row.labels[axis], draft.body.place(row.at, column)) for row in draft.rows]
+            has_rest, place = any(label == "*" for label, _ in labels), draft.body.place(0, column)
+            parents[axis] = in_bands(draft, parent, known, labels, place, has_rest)
     periods: list[str] = []
     for axis, parent in enumerate(parents):
         if parent is PERIODS:
             periods = _periods(draft, axis, parents)
             parents[axis] = replace(parent, states=periods)
     columns = [_positions(draft, at, p, known) for at, p in enumerate(parents) if p and p.states]
-    if len(columns) < len(parents) or not draft.states or draft.has_stray_column:
+    if len(columns) < len(parents) or not (draft.states or draft.is_numeric) or draft.has_stray_column:
         return None
     states = [parent.states for parent in parents if parent]
     shape = tuple(map(len, states))
     if len(shape) > MAX_PARENTS:
         raise TooLargeError(f"{draft.name} has {len(shape)} parents; the limit is {MAX_PARENTS}.")
-    check_model_size(room + math.prod(shape) * len(draft.states), f"With {draft.name}, the model")
+    check_model_size(room + math.prod(shape) * (len(draft.states) or 1), f"With {draft.name}, the model")
     rows: dict[Pattern, Row] = {}
     for number, row in enumerate(draft.rows):
         positions = [column[number] for column in columns]
@@ -61,7 +70,7 @@ def linked(draft: Draft, known: Parents, room: int) -> Links | None:
     if patterns:
         _note_defaults(draft, columns, states)
     names = (parent_name(name, parent) for name, parent in zip(draft.parents, parents) if parent)
-    return Links(tuple(names), winners, patterns, tuple(periods))
+    return Links(tuple(names), winners, patterns, tuple(periods), cuts_of(parents), tuple(rows))
 
 
 def parent_name(typed: str, parent: Draft) -> str:
@@ -143,7 +152,7 @@ def _report_missing(draft: Draft, winners: np.ndarray, states: list[list[str]]) 
 def _report_ties(
     draft: Draft, rows: dict[Pattern, Row], winners: np.ndarray, states: list[list[str]]
 ) -> None:
-    numbers = {pattern: row.probabilities for pattern, row in rows.items()}
+    numbers = {pattern: (row.probabilities, row.parts) for pattern, row in rows.items()}
     for pattern, rival, both in ties(numbers, winners):
         draft.report(
             draft.row_place(rows[pattern]),

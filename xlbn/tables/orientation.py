@@ -5,10 +5,10 @@ from functools import cache, partial
 
 from xlbn.model.cells import number_in
 from xlbn.model.labels import label_key, label_positions
-from xlbn.tables.drafts import Draft, Drafts, Titled, weight
+from xlbn.tables.drafts import Draft, Drafts, Titled, WithBands, weight
 from xlbn.tables.dynamic import PERIODS, mentions_time, with_periods
 from xlbn.tables.headings import NOTE_HEADINGS, opposite, state_in
-from xlbn.tables.kinds import draft_of
+from xlbn.tables.kinds import draft_of, is_numeric
 from xlbn.tables.kinds.base import Names, TableReader
 from xlbn.tables.long_form import with_state_notes
 
@@ -79,7 +79,8 @@ def _label_fit(draft: Draft, drafts: Drafts) -> tuple[int, int]:
             misses += 1
         elif parent is not PERIODS:
             labels = {label_key(row.labels[axis]) for row in draft.rows} - {"*"}
-            known = len(labels & label_positions(parent.states).keys())
+            states = WithBands() if parent.is_numeric else label_positions(parent.states)
+            known = sum(label in states for label in labels)
             matches, misses = matches + known, misses + len(labels) - known
     return matches, misses
 
@@ -118,6 +119,8 @@ def _note_both_ways(draft: Draft, other: Draft) -> None:
 
 
 def _edge_labels(table: Titled) -> set[str]:
+    if is_numeric(table):
+        return WithBands()
     labels = map(state_in, [*table.body.cells[0], *table.body.column(0)])
     keys = {label_key(text) for label in labels for text in (label, opposite(label) or label)}
     return keys | {"1", "0"} if keys & {"true", "false"} else keys

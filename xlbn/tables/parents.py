@@ -12,7 +12,7 @@ from xlbn.model.network import cycle_message
 from xlbn.model.periods import NOW, split_period
 from xlbn.model.structure import find_cycle
 from xlbn.tables.blocks import filled
-from xlbn.tables.drafts import Draft, Drafts, RootCause
+from xlbn.tables.drafts import Draft, Drafts, RootCause, Values
 from xlbn.tables.dynamic import PERIODS, mentions_time, with_periods
 from xlbn.tables.headings import is_caption, key_of, text_of
 
@@ -38,6 +38,16 @@ class Parents:
         self._missing: dict[str, list[_Use]] = {}
         self._strangers: dict[tuple[Draft, str], list[_Use]] = defaultdict(list)
         self._named = {key_of(split_period(p)[0]) for d in drafts for p in d.node_parents}
+        self._values: dict[str, set[Values]] = defaultdict(set)
+        for draft in drafts:
+            self._values[self._node_key(draft)].update(draft.values())
+
+    def _node_key(self, draft: Draft) -> str:
+        return label_key(draft.name if self.by_name is self._titled else split_period(draft.name)[0])
+
+    def values_of(self, parent: Draft) -> list[Values]:
+        """What a numeric node can take, in any period."""
+        return sorted(self._values[self._node_key(parent)], key=lambda own: (own.span.low, own.span.high))
 
     def table_of(self, draft: Draft, name: str, place: str, labels: Sequence[str]) -> Draft | None:
         """The parent's table. Where it is a guess, a problem says so and the checks go on."""
@@ -56,7 +66,7 @@ class Parents:
     def _guess(self, use: _Use) -> Draft | None:
         others = [other for other in self.drafts if other is not use.draft]
         labels = set(map(squashed, use.labels))
-        alike = [other for other in others if set(map(squashed, other.states)) == labels]
+        alike = [other for other in others if labels and set(map(squashed, other.states)) == labels]
         for group, cutoff in ((alike, 0.4), (others, 0.7)):
             if match := nearest(use.name, [d.table.name for d in group if d.table.name], cutoff):
                 return next(other for other in group if other.table.name == match)
@@ -104,7 +114,9 @@ class Parents:
         draft, base = use.draft, split_period(use.name)[0]
         if label_key(use.name) == "cause":
             return f"for a row for each cause, title it {draft.name} (noisy-OR)"
-        is_alike = set(map(squashed, use.labels)) == set(map(squashed, draft.states))
+        if label_key(use.name) == "distribution" and not draft.is_numeric:
+            return "add one or, for a numeric node, put a family such as Lognormal under it"
+        is_alike = use.labels and set(map(squashed, use.labels)) == set(map(squashed, draft.states))
         if is_alike and (nearest(use.name, [draft.name], 0.4) or len(draft.states) > 2):
             return f"for its state in the period before, head it {split_period(draft.name)[0]}[t-1]"
         if self.by_name.get(NOW) is PERIODS and any(bands_of(list(use.labels))):

@@ -11,6 +11,7 @@ from xlbn.tables.blocks import Block, Region, blocks_in
 from xlbn.tables.drafts import Titled, in_order
 from xlbn.tables.dynamic import notes_on_time
 from xlbn.tables.headings import conditional_in
+from xlbn.tables.kinds import claim
 from xlbn.tables.kinds.base import TableReader
 from xlbn.tables.layouts import tables_in
 from xlbn.tables.orientation import oriented
@@ -44,7 +45,7 @@ def read_tables(regions: Iterable[Region]) -> Reading:
     tables: list[Titled] = []
     problems: list[Problem] = []
     for region in regions:
-        own = list(blocks_in(region))
+        own = _blocks(region)
         numeric = list(filter(is_meant_as_table, own))
         if region.name and len(numeric) != 1:
             message = (
@@ -63,7 +64,7 @@ def find_tables(sheets: Iterable[Region], name_of: Callable[[Block], str]) -> Re
     blocks: list[Block] = []
     tables: list[Titled] = []
     for sheet in sheets:
-        own = list(blocks_in(sheet))
+        own = _blocks(sheet)
         meant = filter(is_meant_as_table, own)
         numeric = [block for block in meant if block.cells[1:] or conditional_in(block.cells[0][0])]
         for block in numeric:
@@ -78,6 +79,18 @@ def find_tables(sheets: Iterable[Region], name_of: Callable[[Block], str]) -> Re
         if not draft.table.name and counts[region := draft.body.region] == 1:
             draft.table = replace(draft.table, name=region.sheet, name_is_fallback=True)
     return _assemble(oriented([d.table for d in drafts]) if notes else drafts, blocks, notes, [])
+
+
+def _blocks(region: Region) -> list[Block]:
+    """The last line of a table that has no numbers is no title for the one below it."""
+    blocks, ends = [], set()
+    for block in blocks_in(region):
+        if block.line_above and block.line_above.spot(0, 0) in ends:
+            block = replace(block, line_above=None)
+        if claim(block):
+            ends.add(block.spot(-1, 0))
+        blocks.append(block)
+    return blocks
 
 
 def _assemble(

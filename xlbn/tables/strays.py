@@ -194,10 +194,12 @@ def _as_lost_row(
         if is_row:
             what = draft.body.line
             default = "has no effect" if draft.lists_parents else f"falls to the {what} with *"
+            loss = f"and {draft.if_row_is_lost}" * bool(draft.if_row_is_lost)
             return Problem(
                 block.region.place(Bounds.around(*(spot for spot, _ in line))),
-                f"this could be a {what} of {draft.name} ({draft.table.typed.whole_place}), whose "
-                f"case otherwise {default}; complete it and put it in that table, or clear it.",
+                f"this could be a {what} of {draft.name} ({draft.table.typed.whole_place}), "
+                f"{loss or f'whose case otherwise {default}'}; complete it and put it in that "
+                "table, or clear it.",
             )
         if others and not has_numbers and not is_anywhere:
             break  # the headings of something else

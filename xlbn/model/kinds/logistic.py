@@ -11,6 +11,7 @@ from xlbn.model.labels import label_key
 from xlbn.model.node import Array, Link, Node, ParentStates, label_order
 
 STATES = ("yes", "no")
+HEADINGS, INTERCEPT = ("Term", "State", "Coefficient"), "Intercept"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -87,6 +87,8 @@ class NoisyMaxNode(ProbabilityNode):
         no_effect = harmless_row(len(self.states), self.harmless)
         is_typed = (self.table != no_effect).any(axis=1)
         is_typed[0] = True
+        for own, bands in zip(cause_rows(parents), self.cuts):  # no other table names these
+            is_typed[own] |= np.array([band != "*" for band in bands] or False)
         for own in cause_rows(parents):  # a cause without effect stays a parent
             is_typed[own.start] |= not is_typed[own].any()
         kept = [label for label, keep in zip(labels, is_typed) if keep]

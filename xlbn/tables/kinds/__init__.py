@@ -8,10 +8,15 @@ from xlbn.tables.blocks import Block, filled
 from xlbn.tables.drafts import Titled
 from xlbn.tables.headings import text_of
 from xlbn.tables.kinds.base import Names, TableReader
+from xlbn.tables.kinds.compound import CompoundReader
+from xlbn.tables.kinds.logistic import LogisticReader
+from xlbn.tables.kinds.numeric import NumericReader
+from xlbn.tables.kinds.sum import SumReader
 from xlbn.tables.kinds.noisy_max import NoisyMaxReader
 from xlbn.tables.kinds.tabular import TabularReader
 
-READERS: list[type[TableReader]] = [NoisyMaxReader, TabularReader]  # the first that fits wins
+READERS: list[type[TableReader]] = [  # the first that fits wins
+ NoisyMaxReader, CompoundReader, SumReader, LogisticReader, NumericReader, TabularReader]
 
 _MOST_TITLE_ROWS = 4  # with banners
 
@@ -45,6 +50,10 @@ def claim(block: Block) -> tuple[int, str] | None:
         if reader := next(filter(None, [*map(claimant, filled(title)[:2]), *marked]), None):
             return row, reader.kind
     return None
+
+
+def is_numeric(table: Titled) -> bool:
+    return any(reader.is_numeric for reader in READERS if reader.kind == table.kind)
 
 
 def draft_of(table: Titled, names: Names, body: Block | None = None) -> TableReader:

@@ -10,6 +10,7 @@ from xlbn.model.cells import number_in
 from xlbn.model.kinds.noisy_max import LEAK, Harmless, NoisyMaxNode, cause_rows, harmless_row
 from xlbn.model.labels import label_key, label_positions, spelt_as
 from xlbn.model.node import Node
+from xlbn.tables.cuts import cuts_of, in_bands
 from xlbn.tables.drafts import Draft, Drafts, Row
 from xlbn.tables.dynamic import PERIODS
 from xlbn.tables.headings import tidied
@@ -64,10 +65,15 @@ class NoisyMaxReader(ProbabilityReader):
             return None
         harmless = _harmless(self)
         causes: dict[str, tuple[str, Draft]] = {}
+        banded: dict[str, Draft | None] = {}
         for row in self.rows:
             name, place = tidied(row.labels[0]), self.body.place(row.at, 0)
             if not _is_leak(row) and label_key(name) not in causes:
                 parent = parents.table_of(self, name, place, [])
+                if parent and parent.is_numeric:
+                    if label_key(name) not in banded:
+                        banded[label_key(name)] = self._in_bands(name, parent, parents, place)
+                    parent = banded[label_key(name)]
                 if parent is PERIODS:
                     self.report(place, "a period cannot be a cause; remove it.")
                 elif parent and parent.states:
@@ -96,7 +102,13 @@ class NoisyMaxReader(ProbabilityReader):
         table[list(rows)] = [row.probabilities for row in rows.values()]
         names = tuple(parent_name(name, parent) for name, parent in causes.values())
         description = self.table.description
-        return NoisyMaxNode(self.name, (*self.states,), names, table, harmless, description)
+        cuts = cuts_of(parent for _, parent in causes.values())
+        return NoisyMaxNode(self.name, (*self.states,), names, table, harmless, description, cuts)
+
+    def _in_bands(self, name: str, parent: Draft, known: Parents, place: str) -> Draft | None:
+        rows = [row for row in self.rows if label_key(tidied(row.labels[0])) == label_key(name)]
+        labels = [("".join(r.labels[1:]), self.body.place(r.at, len(r.labels) - 1)) for r in rows]
+        return in_bands(self, parent, known, labels, place, has_rest=True)
 
 
 def _is_leak(row: Row) -> bool:
@@ -137,6 +149,9 @@ def _state(draft: Draft, row: Row, parent: Draft, parents: Parents) -> int | Non
         position = label_positions(parent.states).get(label_key(state))
         if position is None and parent.has_sure_states:
             parents.add_stranger(draft, parent, state, [place])
+    elif parent.is_numeric:
+        position, message = None, f"{cause} is numeric; put a band such as >=25 in a column State."
+        draft.report(place, message)
     elif (position := _sole_cause_state(parent.states)) is None:
         message = f"which state of {cause} is a cause of {draft.name}? Put it in a column State."
         draft.report(place, message)

@@ -24,10 +24,10 @@ class TabularReader(ProbabilityReader):
     def node(self, parents: Parents, room: int) -> Node | None:
         if (links := linked(self, parents, room)) is None:
             return None
-        names, serving, patterns, periods = links
+        names, serving, patterns, periods, cuts, _ = links
         table = np.array([row.probabilities for row in self.rows])[serving]
         description = self.table.description
-        return TabularNode(self.name, (*self.states,), names, table, description, patterns, periods)
+        return TabularNode(self.name, (*self.states,), names, table, description, patterns, periods, cuts)
 
     def parent_columns(self, names: Names) -> list[int]:
         if self.table.parent_count is not None:

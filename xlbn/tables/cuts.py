@@ -1,0 +1,103 @@
+"""The bands through which a table takes a numeric parent."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from xlbn.model.bands import Band, bands_of
+from xlbn.model.cells import number_text
+from xlbn.model.labels import label_key, shortened
+from xlbn.tables.drafts import Draft, Values
+from xlbn.tables.parents import Parents
+
+REST = "*"
+
+
+def in_bands(
+    draft: Draft,
+    parent: Draft,
+    known: Parents,
+    labels: Iterable[tuple[str, str]],
+    place: str,
+    has_rest: bool,
+) -> Draft | None:
+    """The parent with these labels, each given with its cell, as its states.
+
+    With `has_rest`, the table says what happens outside the bands, and * stands for that.
+    """
+    if parent.is_total:
+        report_total(draft, parent, place)
+        return None
+    places: dict[str, tuple[str, str]] = {}
+    for label, cell in labels:
+        if label not in ("", REST):
+            places.setdefault(label_key(label), (label, cell))
+    states = [label for label, _ in places.values()]
+    bands = _checked(draft, parent, dict(places.values()))
+    if bands is None:
+        return None
+    gap = next((gap for own in known.values_of(parent) for gap in _gaps(bands, own)), None)
+    if gap and not has_rest:
+        message = f"no band of {parent.name} in the table of {draft.name} holds {_spelt(gap)}"
+        draft.report(place, f"{message}; widen one, or add a {draft.body.line} with *.")
+        return None
+    return replace(parent, states=[*states, REST] if gap or not states else states, problems=[])
+
+
+def cuts_of(parents: Iterable[Draft | None]) -> tuple[tuple[str, ...], ...]:
+    cuts = tuple(tuple(p.states) if p and p.is_numeric else () for p in parents)
+    return cuts if any(cuts) else ()
+
+
+def report_total(draft: Draft, parent: Draft, place: str) -> None:
+    message = f"{parent.name} is a total, which only a sum can take; give {draft.name} its causes."
+    draft.report(place, message)
+
+
+def _checked(draft: Draft, parent: Draft, places: Mapping[str, str]) -> list[Band] | None:
+    """In rising order, or None with the faults reported."""
+    before, bands = draft.faults, []
+    for label, band in zip(places, bands_of(list(places))):
+        if band:
+            bands.append((band, label))
+        else:
+            draft.report(
+                places[label],
+                f"in the table of {draft.name}, '{shortened(label)}' is not a band of the numeric "
+                f"node {parent.name}; write one such as <25, 25 to 1000 or >=1000.",
+            )
+    bands.sort(key=lambda own: (own[0].low, not own[0].has_low))
+    for (band, label), (later, other) in pairwise(bands):
+        if band.meets(later):
+            draft.report(
+                places[other],
+                f"in the table of {draft.name}, the bands '{label}' ({places[label]}) and "
+                f"'{other}' of {parent.name} overlap; make them apart, or use *.",
+            )
+    return None if draft.faults > before else [band for band, _ in bands]
+
+
+def _gaps(bands: Sequence[Band], values: Values) -> Iterator[Band]:
+    """The values that lie between these bands, which rise and are apart."""
+    starts = [(-math.inf, True), *((band.high, not band.has_high) for band in bands)]
+    ends = [*((band.low, not band.has_low) for band in bands), (math.inf, True)]
+    span = values.span
+    for (low, has_low), (high, has_high) in zip(starts, ends):
+        low, is_open = max((low, not has_low), (span.low, not span.has_low))
+        high, has_high = min((high, has_high), (span.high, span.has_high))
+        gap = Band(low, high, not is_open and low > -math.inf, has_high and high < math.inf)
+        if values.are_whole and low <= high and math.isfinite(low):
+            first = math.ceil(low) if gap.has_low else math.floor(low) + 1
+            gap = Band(first, first) if gap.holds(first) else Band(0, 0, False, False)
+        if gap.low < gap.high or (gap.low == gap.high and gap.has_low and gap.has_high):
+            yield gap
+
+
+def _spelt(gap: Band) -> str:
+    low, high = number_text(gap.low), number_text(gap.high)
+    if gap.low == gap.high:
+        return low
+    if gap.low == -math.inf:
+        return f"the values below {high}" if gap.high < math.inf else "its values"
+    return f"the values above {low}" if gap.high == math.inf else f"the values from {low} to {high}"

@@ -1,0 +1,282 @@
+"""What the tables share whose cells hold parameters: a number, or a formula of parents."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from xlbn.model import formula_text
+from xlbn.model.bands import Band, bands_of
+from xlbn.model.cells import Cell, CellError, is_blank, quantity_in
+from xlbn.model.distributions.fitting import FAMILIES, family_named, fitted, parameter_named
+from xlbn.model.errors import InputError
+from xlbn.model.formula import Formula
+from xlbn.model.kinds.compound import COUNT_FAMILIES
+from xlbn.model.kinds.numeric import check_part
+from xlbn.model.kinds.parametric import Parameter, Part
+from xlbn.model.labels import label_key, listed, nearest, remedy_for, repeated_label, shortened
+from xlbn.model.periods import NOW
+from xlbn.tables.blocks import filled, filled_down, is_meant_as_number
+from xlbn.tables.cuts import report_total
+from xlbn.tables.drafts import Draft, Row, Values
+from xlbn.tables.dynamic import PERIODS
+from xlbn.tables.headings import is_aside, key_of, text_of, tidied
+from xlbn.tables.kinds.base import Names, TableReader
+from xlbn.tables.linking import linked, parent_name
+from xlbn.tables.parents import Parents
+
+_USUAL_PARAMETERS = (
+    *("mean", "sd", "cv", "variance", "median", "P95", "min", "mode", "max"),
+    *("mu", "sigma", "shape", "scale", "xi", "value"),
+)
+_UNBOUNDED_BELOW = ("Normal", "Exact", "Uniform", "Triangular", "PERT")
+
+Mention = tuple[str, str]  # a node's name as typed, and the cell that holds it
+
+
+def parent_key(name: str) -> str:
+    """Rate and Rate[t] are one parent."""
+    return label_key(name).removesuffix(f"[{NOW}]")
+
+
+class HeadedReader(TableReader):
+    """A kind with fixed headings. Any other column is notes only if its heading says so."""
+
+    def report_headings(self, wanted: str) -> None:
+        self.report(self.body.place(0, 0, -1), f"{self.name} needs {wanted}.")
+
+    def set_aside(self, column: int, known: Sequence[str], names: Names) -> None:
+        """Takes a column that the kind has no use for as notes, or reports it."""
+        heading, cells = self.body.cells[0][column], filled(self.body.column(column))
+        text = shortened(text_of(heading) or str(heading))
+        if is_blank(heading) and any(is_meant_as_number(c) or key_of(c) in names for c in cells):
+            fault = "this column has no heading; type one, or Notes"
+        elif is_aside(heading):
+            self.columns.notes.append(column)
+            return
+        elif key_of(heading) in map(label_key, known):
+            fault = f"the heading '{text}' is out of place, or there twice; remove one"
+        elif key_of(heading) in names and self.takes_parent_columns:
+            fault = f"'{text}' is a node; put a parent's column first"
+        elif match := nearest(text, known):
+            fault = f"'{text}' is not a heading that it takes; did you mean '{match}'?"
+        else:
+            fault = f"'{text}' is not a heading that it takes; use {listed(known, 25)} or Notes"
+        stop = "" if fault.endswith("?") else "."
+        self.report(self.body.place(0, column), f"in the table of {self.name}, {fault}{stop}")
+        self.has_stray_column = True
+
+    takes_parent_columns = True
+
+    def number(self, row: Row, column: int, what: str) -> float | None:
+        try:
+            if (number := quantity_in(cell := self.body.cells[row.at][column])) is None:
+                raise InputError(_not_a_number(cell))
+        except InputError as error:
+            self.report_cell(row, column, f"for its {what}, {error}")
+            return None
+        return number
+
+    def report_cell(self, row: Row, column: int, fault: str, last: int | None = None) -> None:
+        self.report(self.body.place(row.at, column, last), f"{self.row_name(row.labels)}: {fault}")
+
+
+@dataclass(eq=False)
+class ParametricReader(HeadedReader):
+    mentions: list[Mention] = field(default_factory=list)  # its formulas count through these
+    members: list[Mention] = field(default_factory=list)  # its last parents, which it adds up
+
+    is_numeric = True
+
+    @property
+    def node_parents(self) -> list[str]:
+        names = [*self.parents, *(name for name, _ in (*self.mentions, *self.members))]
+        return list({parent_key(name): name for name in names}.values())
+
+    def read_parent_columns(self, columns: Iterable[int], names: Names) -> None:
+        headings = self.body.cells[0]
+        for column in columns:
+            if is_aside(headings[column]) and key_of(headings[column]) not in names:
+                self.set_aside(column, (), names)
+            else:
+                self.columns.parents.append(column)
+        self.read_parents(headings)
+        if repeated := repeated_label(filter(None, self.parents)):
+            message = f"{self.name} has the parent '{repeated}' twice; change one."
+            self.report(self.body.place(0, 0, -1), message)
+
+    def parameter_columns(
+        self, columns: Iterable[int], names: Names, others: Sequence[str] = ()
+    ) -> dict[str, int]:
+        """`others` are further headings that the kind takes."""
+        found: dict[str, int] = {}
+        for column in columns:
+            name = parameter_named(text_of(self.body.cells[0][column]))
+            if name is None or found.setdefault(name, column) != column:
+                self.set_aside(column, list(dict.fromkeys([*_USUAL_PARAMETERS, *found, *others])), names)
+        return found
+
+    def part(self, row: Row, column: int, parameters: dict[str, int], names: Names) -> Part | None:
+        """The family in this column, with its parameters."""
+        before, cells = self.faults, self.body.cells[row.at]
+        cell = cells[column]
+        if is_blank(cell):
+            cell = filled_down(self.body.column(column))[row.at - 1]
+        text = self.label(cell, row.at, column, "A distribution")
+        if (family := family_named(text)) is None:
+            if text:
+                remedy = remedy_for(text, list(FAMILIES))
+                remedy = remedy if "?" in remedy else f"use one of {', '.join(FAMILIES)}."
+                self.report_cell(row, column, f"'{shortened(text)}' is not a family; {remedy}")
+            return None
+        given = {name: c for name, c in parameters.items() if not is_blank(cells[c])}
+        values = [(name, self._parameter(row, c, name, names)) for name, c in given.items()]
+        row.columns.append({"": column} | given)
+        if self.faults > before or self.has_stray_column:
+            return None
+        part = Part(family, tuple((name, value) for name, value in values if value is not None))
+        try:
+            check_part(part)
+        except InputError as error:
+            self.report_cell(row, column, str(error), max(given.values(), default=column))
+            return None
+        return part
+
+    def _parameter(self, row: Row, column: int, name: str, names: Names) -> Parameter | None:
+        cell, place = self.body.cells[row.at][column], self.body.place(row.at, column)
+
+        def position_of(node: str) -> int:
+            keys = [parent_key(own) for own, _ in self.mentions]
+            if (key := parent_key(node := tidied(node))) in keys:
+                return keys.index(key)
+            self.mentions.append((node, place))
+            return len(keys)
+
+        if not isinstance(cell, str):
+            return self.number(row, column, name)
+        try:
+            if (number := quantity_in(cell)) is not None:
+                return number
+            formula = formula_text.parse(cell, position_of, names)
+            if not formula.inputs and not math.isfinite(formula(())):
+                raise InputError(_not_a_number(cell))
+        except InputError as error:
+            self.report_cell(row, column, f"for its {name}, {error}")
+            return None
+        return formula if formula.inputs else float(formula(()))
+
+    def layer(self, row: Row, terms: dict[str, int]) -> Part:
+        cells, amounts = self.body.cells[row.at], []
+        given = {name: c for name, c in terms.items() if not is_blank(cells[c])}
+        row.columns.append(given)
+        for name, column in given.items():
+            if (amount := self.number(row, column, name)) is None:
+                continue
+            amounts.append((name, amount))
+            if amount < 0:
+                self.report_cell(row, column, f"its {name} is negative; use 0 or more.")
+            elif amount == 0 and name in ("limit", "cover"):
+                message = f"with a {name} of 0, {self.name} pays nothing; for none, clear the cell."
+                self.report(self.body.place(row.at, column), message, True)
+        return Part("", tuple(amounts))
+
+    def amount(self, known: Parents, mention: Mention, role: str) -> Draft | None:
+        """The table of a node that is taken by its value."""
+        name, place = mention
+        parent = known.table_of(self, name, place, [])
+        if parent is PERIODS:
+            self.report(place, f"the period cannot be {role}; give {self.name} a column headed t.")
+        elif parent and parent.is_total and role != MEMBER:
+            report_total(self, parent, place)
+        elif parent and not parent.is_numeric and (label := _first_word(parent.states)):
+            self.report(
+                place,
+                f"{parent.name} cannot be {role} of {self.name}, as its state '{label}' is not "
+                "a number; use a numeric node, or one whose states are all numbers.",
+            )
+        else:
+            return parent
+        return None
+
+    def built(
+        self, make: Callable[..., Any], known: Parents, room: int, members: Sequence[Draft | None]
+    ) -> Any:
+        """The node, given the tables of its `members`."""
+        inputs = [self.amount(known, own, "in a formula") for own in self.mentions]
+        taken = {parent_key(name) for name in (*self.parents, *(n for n, _ in self.mentions))}
+        for name, place in self.members:
+            if parent_key(name) in taken:
+                self.report(place, f"{self.name} has {name} twice; remove one.")
+            taken.add(parent_key(name))
+        stated = filter(None, map(key_of, (self.table.stated_parents or "").split(",")))
+        for key in sorted(set(map(parent_key, stated)) - taken):
+            message = f"the title gives {self.name} the parent {key}, which its table does not use"
+            self.report(self.table.place, f"{message}; make the two agree.")
+        if not self.rows and not self.faults:
+            self.report(self.body.whole_place, f"{self.name} has no rows; add one.")
+        links = linked(self, known, room) if self.rows else None
+        if links is None or not all((*inputs, *members)):
+            return None
+        parents = {parent_key(name): name for name in links.parents}
+        for (name, _), parent in zip((*self.mentions, *self.members), (*inputs, *members)):
+            name = parent_name(name, parent) if parent else name
+            parents.setdefault(parent_key(name), name)
+        keys = [key for key in parents if key != NOW or not links.periods]
+        named = [parent_key(parent_name(n, p)) for (n, _), p in zip(self.mentions, inputs) if p]
+        positions = list(map(keys.index, named))
+        return make(
+            self.name,
+            (),
+            tuple(parents.values()),
+            rows=tuple(tuple(_renumbered(p, positions) for p in row.parts) for row in self.rows),
+            patterns=links.typed,
+            shape=links.serving.shape,
+            description=self.table.description,
+            periods=links.periods,
+            cuts=links.cuts and links.cuts + ((),) * (len(parents) - len(links.cuts)),
+        )
+
+
+MEMBER = "a member"
+
+
+def last_column(keys: Sequence[str], wanted: Collection[str]) -> int | None:
+    """A parent may have the name of a heading, and parents come first."""
+    return max((column for column, key in enumerate(keys) if key in wanted), default=None)
+
+
+def values_of(part: Part) -> Values:
+    """What it can take. Where a formula sets a bound, anything that the family could."""
+    is_count = part.family in COUNT_FAMILIES
+    if not part.inputs:
+        low, high = map(float, fitted(part.family, part.values(())).support)
+        return Values(Band(low, high, is_count, is_count), is_count and low % 1 == 0)
+    given = dict(part.parameters)
+    least = given.get("min", -math.inf if part.family in _UNBOUNDED_BELOW else 0.0)
+    most = given.get("max", given.get("n", 1.0 if part.family == "Beta" else math.inf))
+    low = least if isinstance(least, float) else -math.inf
+    high = most if isinstance(most, float) else math.inf
+    return Values(Band(low, high, is_count, is_count), is_count and part.family != "Exact")
+
+
+def _renumbered(part: Part, positions: Sequence[int]) -> Part:
+    def moved(p: Parameter) -> Parameter:
+        if not isinstance(p, Formula):
+            return p
+        return Formula(tuple(positions[s] if type(s) is int else s for s in p.steps))
+
+    return Part(part.family, tuple((name, moved(p)) for name, p in part.parameters))
+
+
+def _first_word(states: Sequence[str]) -> str | None:
+    bands = zip(states, bands_of(states))
+    return next((state for state, band in bands if not band or band.low != band.high), None)
+
+
+def _not_a_number(cell: Cell) -> str:
+    if is_blank(cell):
+        return "the cell is empty; type a number."
+    if isinstance(cell, CellError):
+        return f"the cell holds {cell.code}; fix its formula."
+    shown = f"'{shortened(text)}'" if (text := text_of(cell)) else "a date"
+    return f"{shown} is not a number; type one."
