@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple, TypeVar
 
 from xlbn.model.bands import Band, bands_of
-from xlbn.model.kinds.parametric import Part
 from xlbn.model.cells import Cell, is_blank
 from xlbn.model.errors import InputError, Problem
+from xlbn.model.kinds.parametric import Part
 from xlbn.model.labels import label_key, label_positions, label_text
 from xlbn.tables.blocks import Block
 from xlbn.tables.headings import text_of
@@ -75,7 +75,9 @@ class Row:
     labels: list[str]
     probabilities: list[float] = field(default_factory=list)  # empty where the row is at fault
     parts: tuple[Part, ...] = ()  # for the kinds that have parameters in their place
-    columns: list[dict[str, int]] = field(default_factory=list)  # by part and name; "" is the family
+    columns: list[dict[str, int]] = field(
+        default_factory=list
+    )  # by part and name; "" is the family
 
 
 class Values(NamedTuple):

@@ -47,13 +47,19 @@ def linked(draft: Draft, known: Parents, room: int) -> Links | None:
             periods = _periods(draft, axis, parents)
             parents[axis] = replace(parent, states=periods)
     columns = [_positions(draft, at, p, known) for at, p in enumerate(parents) if p and p.states]
-    if len(columns) < len(parents) or not (draft.states or draft.is_numeric) or draft.has_stray_column:
+    if (
+        len(columns) < len(parents)
+        or not (draft.states or draft.is_numeric)
+        or draft.has_stray_column
+    ):
         return None
     states = [parent.states for parent in parents if parent]
     shape = tuple(map(len, states))
     if len(shape) > MAX_PARENTS:
         raise TooLargeError(f"{draft.name} has {len(shape)} parents; the limit is {MAX_PARENTS}.")
-    check_model_size(room + math.prod(shape) * (len(draft.states) or 1), f"With {draft.name}, the model")
+    check_model_size(
+        room + math.prod(shape) * (len(draft.states) or 1), f"With {draft.name}, the model"
+    )
     rows: dict[Pattern, Row] = {}
     for number, row in enumerate(draft.rows):
         positions = [column[number] for column in columns]

@@ -76,8 +76,12 @@ def _later_row(draft: Draft, outside: _Outside, labels: Collection[str]) -> list
             continue  # headings may be repeated, with no title of another table over them
         has_remark = True
         first = key_of(cells[0])
-        needs_no_number = draft.is_numeric and (len(cells) == 1 if draft.if_row_is_lost else cells[1:])
-        if first in labels and (not gap or needs_no_number or any(map(is_meant_as_number, cells[1:]))):
+        needs_no_number = draft.is_numeric and (
+            len(cells) == 1 if draft.if_row_is_lost else cells[1:]
+        )
+        if first in labels and (
+            not gap or needs_no_number or any(map(is_meant_as_number, cells[1:]))
+        ):
             rest = takewhile(bool, (filled(map(outside.value, row)) for row in rows))
             is_other = gap and is_other_list(draft, labels, [cells, *rest])
             return spots if line and not is_other else []

@@ -43,11 +43,15 @@ class Parents:
             self._values[self._node_key(draft)].update(draft.values())
 
     def _node_key(self, draft: Draft) -> str:
-        return label_key(draft.name if self.by_name is self._titled else split_period(draft.name)[0])
+        return label_key(
+            draft.name if self.by_name is self._titled else split_period(draft.name)[0]
+        )
 
     def values_of(self, parent: Draft) -> list[Values]:
         """What a numeric node can take, in any period."""
-        return sorted(self._values[self._node_key(parent)], key=lambda own: (own.span.low, own.span.high))
+        return sorted(
+            self._values[self._node_key(parent)], key=lambda own: (own.span.low, own.span.high)
+        )
 
     def table_of(self, draft: Draft, name: str, place: str, labels: Sequence[str]) -> Draft | None:
         """The parent's table. Where it is a guess, a problem says so and the checks go on."""

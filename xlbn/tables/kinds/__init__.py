@@ -10,13 +10,19 @@ from xlbn.tables.headings import text_of
 from xlbn.tables.kinds.base import Names, TableReader
 from xlbn.tables.kinds.compound import CompoundReader
 from xlbn.tables.kinds.logistic import LogisticReader
+from xlbn.tables.kinds.noisy_max import NoisyMaxReader
 from xlbn.tables.kinds.numeric import NumericReader
 from xlbn.tables.kinds.sum import SumReader
-from xlbn.tables.kinds.noisy_max import NoisyMaxReader
 from xlbn.tables.kinds.tabular import TabularReader
 
 READERS: list[type[TableReader]] = [  # the first that fits wins
- NoisyMaxReader, CompoundReader, SumReader, LogisticReader, NumericReader, TabularReader]
+    NoisyMaxReader,
+    CompoundReader,
+    SumReader,
+    LogisticReader,
+    NumericReader,
+    TabularReader,
+]
 
 _MOST_TITLE_ROWS = 4  # with banners
 

@@ -52,11 +52,15 @@ class CompoundReader(ParametricReader):
                 parameters[column] = self.parameter_columns(own, names, _TERMS)
         for row in self.read_rows():
             frequency, severity = (
-                self._named(row, column, names) if own is None else self.part(row, column, own, names)
+                self._named(row, column, names)
+                if own is None
+                else self.part(row, column, own, names)
                 for column, own in parameters.items()
             )
             if frequency and frequency != NAMED and not _is_count(frequency):
-                fault = "its frequency is not a count; use Poisson, NegBin, Binomial or a whole number."
+                fault = (
+                    "its frequency is not a count; use Poisson, NegBin, Binomial or a whole number."
+                )
                 self.report_cell(row, count, fault)
             layer = self.layer(row, terms)
             if frequency and severity:

@@ -62,7 +62,9 @@ class LogisticReader(HeadedReader):
         self.states = list(STATES)
         body = self.body = without_footnotes(self.body)
         keys = body.keys
-        term, state, number = (keys.index(h) if h in keys else None for h in map(str.lower, HEADINGS))
+        term, state, number = (
+            keys.index(h) if h in keys else None for h in map(str.lower, HEADINGS)
+        )
         for column in (c for c in range(len(keys)) if c not in (term, state, number)):
             self.set_aside(column, HEADINGS, names)
         if term is None or number is None:
@@ -138,7 +140,9 @@ class LogisticReader(HeadedReader):
             return None
         numbers = {position: row.probabilities[0] for position, row in typed.items()}
         others = numbers.get(_OTHERS, 0.0)
-        return *(numbers.get(at, others) for at in range(len(parent.states))), numbers.get(_SLOPE, 0.0)
+        return *(numbers.get(at, others) for at in range(len(parent.states))), numbers.get(
+            _SLOPE, 0.0
+        )
 
     def _keep(self, rows: dict[int, Row], key: int, row: Row) -> None:
         if (first := rows.setdefault(key, row)) is not row:

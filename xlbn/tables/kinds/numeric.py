@@ -48,7 +48,9 @@ class NumericReader(ParametricReader):
         parameters = [parameter_named(text_of(cells[0][c])) is not None for c in later]
         if not later or not any(families):
             return False
-        if _are_probabilities([cells[0][c] for c in later], [[r[c] for c in later] for r in cells[1:]]):
+        if _are_probabilities(
+            [cells[0][c] for c in later], [[r[c] for c in later] for r in cells[1:]]
+        ):
             return all(parameters) and all(family_named(text_of(cell)) for cell in below)
         return any(parameters) or all(families)
 

@@ -113,7 +113,9 @@ class ParametricReader(HeadedReader):
         for column in columns:
             name = parameter_named(text_of(self.body.cells[0][column]))
             if name is None or found.setdefault(name, column) != column:
-                self.set_aside(column, list(dict.fromkeys([*_USUAL_PARAMETERS, *found, *others])), names)
+                self.set_aside(
+                    column, list(dict.fromkeys([*_USUAL_PARAMETERS, *found, *others])), names
+                )
         return found
 
     def part(self, row: Row, column: int, parameters: dict[str, int], names: Names) -> Part | None:

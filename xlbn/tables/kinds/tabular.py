@@ -27,7 +27,9 @@ class TabularReader(ProbabilityReader):
         names, serving, patterns, periods, cuts, _ = links
         table = np.array([row.probabilities for row in self.rows])[serving]
         description = self.table.description
-        return TabularNode(self.name, (*self.states,), names, table, description, patterns, periods, cuts)
+        return TabularNode(
+            self.name, (*self.states,), names, table, description, patterns, periods, cuts
+        )
 
     def parent_columns(self, names: Names) -> list[int]:
         if self.table.parent_count is not None:
