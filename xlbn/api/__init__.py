@@ -14,7 +14,16 @@ from xlbn.api.analysis import (
     value_of_information,
 )
 from xlbn.api.cases import score, simulate
-from xlbn.api.files import NetworkFileWarning, check, load, recalculate, reconcile, save, scenarios
+from xlbn.api.files import (
+    NetworkFileWarning,
+    check,
+    from_tables,
+    load,
+    recalculate,
+    reconcile,
+    save,
+    scenarios,
+)
 from xlbn.api.learning import interval, learn, validate
 from xlbn.api.network import Network
 from xlbn.api.posteriors import (
@@ -55,6 +64,7 @@ __all__ = [
     "expect",
     "explain",
     "fingerprint",
+    "from_tables",
     "importance",
     "independent",
     "interval",

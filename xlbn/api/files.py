@@ -1,9 +1,13 @@
 """Calls that read and write files. What they need beyond numpy is imported when they run."""
 
 import dataclasses
+import math
 import warnings
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +15,12 @@ from xlbn import formats
 from xlbn.api.network import Network, graph_of
 from xlbn.formats.declared import Caution
 from xlbn.formats.foreign import why_unread
+from xlbn.model.cells import Cell, Grid
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, Problem, ProblemsError
-from xlbn.tables.parser import Reading
+from xlbn.model.labels import label_text
+from xlbn.tables.blocks import Region
+from xlbn.tables.parser import Reading, read_tables
 from xlbn.tables.places import notes_by_node
 from xlbn.workbook.files import PathLike, explained, write_file
 
@@ -105,6 +112,39 @@ def load(path: PathLike, model: str | None = None, *, keep_saved: bool = False) 
     refused formula whose saved value is taken, which `keep_saved` allows.
     """
     return Network.of(read(path, model, keep_saved).require())
+
+
+def from_tables(*tables: Iterable[Iterable[Any]]) -> Network:
+    """The network in lists of rows, laid out as on a sheet.
+
+    Give a list for each table, or part them by an empty row. None and NaN are empty cells.
+    """
+    regions = [Region(_grid(rows, number), number=number) for number, rows in enumerate(tables, 1)]
+    return Network.of(read_tables(regions).require())
+
+
+def _grid(rows: Any, number: int) -> Grid:
+    def listed(cells: Any) -> list[Any]:
+        if isinstance(cells, str | bytes | Mapping) or not isinstance(cells, Iterable):
+            raise InputError(
+                f"Range {number} must be a list of rows, each a list of cells, as in "
+                '[["Rain"], ["yes", "no"], [0.2, 0.8]].'
+            )
+        return list(cells)
+
+    def cell(value: Any) -> Cell:
+        if isinstance(value, Real | Decimal) and not isinstance(value, bool):
+            return None if math.isnan(value) else float(value)
+        if value is None or isinstance(value, date):
+            return value
+        try:
+            return value if isinstance(value, str | bool) else label_text(value)
+        except InputError as error:
+            raise InputError(f"Range {number}: {error}") from None
+
+    lines = [list(map(cell, listed(row))) for row in listed(rows)] or [[]]
+    width = max(1, *map(len, lines))
+    return [line + [None] * (width - len(line)) for line in lines]
 
 
 def check(

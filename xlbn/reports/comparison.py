@@ -10,9 +10,11 @@ from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import Problem, XlbnError
 from xlbn.model.evidence import pairs_in_text, read_evidence
 from xlbn.model.fingerprint import fingerprint, same_model, same_probabilities
+from xlbn.model.kinds.compound import SumNode
 from xlbn.model.labels import label_key, listed
 from xlbn.model.network import Network
 from xlbn.model.node import Array, Node, ParentStates, ProbabilityNode, Rows
+from xlbn.reports.parameter_changes import apart, parameter_changes
 from xlbn.tables.parser import Reading
 from xlbn.tables.places import RowPlace, row_places, table_place
 
@@ -73,13 +75,20 @@ def _differences(old: Reading, new: Reading) -> Iterator[Problem]:
             continue
         yield from (Problem(place, text) for text in _outline_changes(before[was[key]], node))
         tables = _table(old, was[key]), _table(new, at)
-        if tables[0] and tables[1] and before[was[key]].kind == node.kind:
+        if before[was[key]].kind != node.kind:
+            continue
+        if tables[0] and tables[1]:
+            yield from _band_changes(tables[0], tables[1], place)
             yield from _cell_changes(tables[0], tables[1])
+        else:
+            yield from parameter_changes(old, was[key], new, at)
 
 
 def _outline_changes(old: Node, new: Node) -> Iterator[str]:
     for a, b, verb in ((old, new, "removed"), (new, old, "added")):
-        yield from (f"the arc {p} -> {new.name} is {verb}." for p in _only_in(a.parents, b.parents))
+        members = a.members if isinstance(a, SumNode) and a.kind == b.kind else ()  # have cells
+        arcs = (p for p in _only_in(a.parents, b.parents) if p not in members)
+        yield from (f"the arc {p} -> {new.name} is {verb}." for p in arcs)
         yield from (f"the state {s} of {new.name} is {verb}." for s in _only_in(a.states, b.states))
         yield from (
             f"the rows t={t} of {new.name} are {verb}." for t in _only_in(a.periods, b.periods)
@@ -88,6 +97,17 @@ def _outline_changes(old: Node, new: Node) -> Iterator[str]:
         yield from new.other_changes(old)
     else:
         yield f"the table of {new.name} is now a {new.kind} one, and was a {old.kind} one."
+
+
+def _band_changes(old: _Table, new: _Table, title: str) -> Iterator[Problem]:
+    """Those of a noisy table are its causes, and are listed as such."""
+    for a, b, verb in ((old, new, "removed"), (new, old, "added")) * (new.rows.default is None):
+        others = dict(zip(map(label_key, b.node.parents), b.parents))
+        for axis, (parent, bands) in enumerate(zip(a.node.parents, a.node.cuts)):
+            for band in _only_in(bands, others.get(label_key(parent), bands)):
+                rows = (p.row for own, p in zip(a.rows.labels, a.places) if own[axis] == band)
+                message = f"the band {band} of {parent} in the table of {new.node.name} is {verb}."
+                yield Problem(next(rows, title), message)
 
 
 def _row_pairs(old: _Table, new: _Table) -> list[tuple[int, int]]:
@@ -146,14 +166,9 @@ def _cell_changes(old: _Table, new: _Table) -> Iterator[Problem]:
             ):
                 here, there = new_places[b].cells.get(key, ""), old_places[a].cells.get(key, "")
                 given = f" given {new_rows.names[b]}" * bool(new_rows.names[b])
-                values = _apart(old_cells[a, old_states[key]], new_cells[b, state])
+                values = apart(old_cells[a, old_states[key]], new_cells[b, state])
                 moved = f" (was at {there})" * (there not in ("", here))
                 yield Problem(here, f"{node.name}={node.states[state]}{given}: {values}{moved}.")
-
-
-def _apart(old: float, new: float) -> str:
-    digits = next((n for n in (6, 9, 12) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
-    return f"{old:.{digits}g} -> {new:.{digits}g}"
 
 
 def _moves(before: Network, after: Network, findings: Sequence[str]) -> list[Move]:

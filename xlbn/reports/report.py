@@ -13,7 +13,8 @@ from xlbn.model.errors import TooLargeError
 from xlbn.model.evidence import NO_EVIDENCE, Event, Evidence, read_evidence
 from xlbn.model.fingerprint import fingerprint
 from xlbn.model.labels import figure, label_text, percent
-from xlbn.model.node import Array
+from xlbn.model.network import Network
+from xlbn.model.node import Array, Node, ProbabilityNode
 from xlbn.model.rows import typed_rows
 from xlbn.queries.listing import shown_for_all
 from xlbn.reports import charts, diagram
@@ -21,6 +22,7 @@ from xlbn.reports import validation as validation_figures
 from xlbn.reports.markup import Html, page, table, tag
 from xlbn.tables.parser import Reading
 from xlbn.tables.places import notes_by_node, row_places, table_place
+from xlbn.tables.written import columns_of, lines_of
 from xlbn.version import __version__
 from xlbn.workbook.style import BLUE, NAVY
 from xlbn.workbook.table_page import title_of
@@ -177,24 +179,39 @@ def _beliefs(
     yield table(["Node", "State", *headings, "", ""], rows, "tt" + "n" * len(headings) + "tg")
 
 
+def _typed_cells(network: Network, node: Node) -> tuple[list[str], list[list[str]], str]:
+    """A table's headings, its rows, and how each column is aligned."""
+    if isinstance(node, ProbabilityNode):
+        rows = node.rows(network.parent_states(node))
+        pairs = zip(rows.labels, rows.probabilities.tolist())
+        lines = [[*labels, *(f"{p:.6g}" for p in row)] for labels, row in pairs]
+        return (
+            [*rows.headings, *node.states],
+            lines,
+            "t" * len(rows.headings) + "n" * len(node.states),
+        )
+    columns = columns_of(network, node)
+    lines = [
+        [f"{c:.10g}" if isinstance(c, float) else c or "" for c in own] for own in lines_of(columns)
+    ]
+    return [c.heading for c in columns], lines, "".join("tn"[bool(c.parameter)] for c in columns)
+
+
 def _tables(reading: Reading) -> Iterator[Html]:
     network, notes = reading.require(), notes_by_node(reading)
-    for at, node in enumerate(network.probability_nodes("The report")):
-        rows, asides = node.rows(network.parent_states(node)), notes[node.name]
+    for at, node in enumerate(network.nodes):
+        headings, cells, kinds = _typed_cells(network, node)
+        asides = notes[node.name]
         if reading.drafts:
             asides = {"Cells": [place.row for place in row_places(reading, at)], **asides}
         lines = [
-            [
-                *labels,
-                *(f"{p:.6g}" for p in row),
-                *(label_text(own[number]) for own in asides.values()),
-            ]
-            for number, (labels, row) in enumerate(zip(rows.labels, rows.probabilities.tolist()))
+            [*line, *(label_text(own[number]) for own in asides.values())]
+            for number, line in enumerate(cells)
         ]
-        kinds = "t" * len(rows.headings) + "n" * len(node.states) + "g" * len(asides)
+        kinds += "g" * len(asides)
         about = (
             tag("small", text) for text in (node.description, table_place(reading, at)) if text
         )
-        body = table([*rows.headings, *node.states, *asides], lines, kinds)
+        body = table([*headings, *asides], lines, kinds)
         kind = "wide short" if len(lines) <= _SHORT_TABLE else "wide"
         yield tag("div", tag("h3", title_of(network, node), *about), body, kind=kind)

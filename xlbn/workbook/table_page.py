@@ -7,14 +7,15 @@ from xlbn.model.cells import Cell, is_blank
 from xlbn.model.errors import TooLargeError
 from xlbn.model.labels import label_cell, label_key
 from xlbn.model.network import Network
-from xlbn.model.node import Node, Rows
+from xlbn.model.node import Node, ProbabilityNode, Rows
 from xlbn.tables.headings import (
     ASIDE_HEADINGS,
     PROBABILITY_HEADINGS,
     conditional_in,
     node_and_state,
 )
-from xlbn.tables.kinds import READERS
+from xlbn.tables.kinds import READERS, claimant
+from xlbn.tables.written import Column, columns_of, lines_of
 from xlbn.workbook.book import LAST_COLUMN, LAST_ROW, Area, Position
 from xlbn.workbook.state_list import put_label
 from xlbn.workbook.writer import Page, Writer, cell_name
@@ -49,11 +50,9 @@ def tables_page(
     writer: Writer, network: Network, asides: Asides | None = None, is_fixed: bool = False
 ) -> tuple[Page, TablePlaces]:
     asides = asides or {}
-    tables = [
-        (n, n.rows(network.parent_states(n))) for n in network.probability_nodes("A written sheet")
-    ]
-    width = max(len(r.headings) + len(n.states) + len(asides.get(n.name, ())) for n, r in tables)
-    height = sum(len(rows.labels) + 3 for _, rows in tables)
+    tables = [(node, _contents(network, node)) for node in network.nodes]
+    width = max(_size(node, rows)[1] + len(asides.get(node.name, ())) for node, rows in tables)
+    height = sum(_size(node, rows)[0] + 3 for node, rows in tables)
     bottom, right = FIRST_ROW + height + _SPARE_ROWS, FIRST_COLUMN + width + _SPARE_COLUMNS
     if bottom > LAST_ROW or right > LAST_COLUMN:
         raise TooLargeError(
@@ -74,8 +73,43 @@ def tables_page(
     for node, rows in tables:
         page.put(row, FIRST_COLUMN, title_of(network, node), "section")
         places.labels[row, FIRST_COLUMN] = title_of(network, node)
-        row = _write_table(page, places, row, node, rows, asides.get(node.name, {})) + 2
+        page.put(row, FIRST_COLUMN + 1, node.description, "remark")
+        if isinstance(rows, Rows):
+            _write_table(page, places, row, node, rows, asides.get(node.name, {}))
+        else:
+            _write_parameters(page, row, rows, asides.get(node.name, {}))
+        row += _size(node, rows)[0] + 3
     return page, places
+
+
+def _contents(network: Network, node: Node) -> Rows | list[Column]:
+    if isinstance(node, ProbabilityNode):
+        return node.rows(network.parent_states(node))
+    return columns_of(network, node)
+
+
+def _size(node: Node, rows: Rows | list[Column]) -> tuple[int, int]:
+    if isinstance(rows, Rows):
+        return len(rows.labels), len(rows.headings) + len(node.states)
+    return len(lines_of(rows)), len(rows)
+
+
+def _write_parameters(
+    page: Page, top: int, columns: Sequence[Column], asides: Mapping[str, Sequence[Cell]]
+) -> None:
+    for at, column in enumerate(columns, FIRST_COLUMN):
+        is_label = column.part is None
+        style = "parent" if is_label else "heading" + " right" * bool(column.parameter)
+        page.put(top + 1, at, column.heading, style)
+        for row, cell in enumerate(column.cells, top + 2):
+            if is_label:
+                put_label(page, row, at, str(cell), "label left")
+            else:
+                page.put(row, at, cell, "input right" if column.parameter else "input left")
+    for at, (heading, cells) in enumerate(asides.items(), FIRST_COLUMN + len(columns)):
+        page.put(top + 1, at, heading, "label grey indent")
+        for row, note in enumerate(cells, top + 2):
+            page.put(row, at, note, "label grey left indent")
 
 
 def _write_table(
@@ -85,10 +119,9 @@ def _write_table(
     node: Node,
     rows: Rows,
     asides: Mapping[str, Sequence[Cell]],
-) -> int:
+) -> None:
     first = FIRST_COLUMN + len(rows.headings)
     last = first + len(node.states) - 1
-    page.put(top, FIRST_COLUMN + 1, node.description, "remark")
     headings = list(node.states)
     if _needs_prefix(node):
         headings = [f"{node.name}={state}" for state in node.states]
@@ -119,7 +152,6 @@ def _write_table(
     beside = [node.description, "Total", *asides, *(c for cells in asides.values() for c in cells)]
     places.others += sum(not is_blank(c) for c in beside) + len(rows.labels) * (len(headings) + 1)
     places.probabilities[node.name] = page.area(top + 2, first, row, last)
-    return row
 
 
 def title_of(network: Network, node: Node) -> str:
@@ -127,7 +159,7 @@ def title_of(network: Network, node: Node) -> str:
     for reader in READERS:
         if bracket := reader.bracket_for(node):
             return f"{node.name} ({bracket})"
-    is_doubtful = any(state in network for state in node.states)
+    is_doubtful = any(state in network for state in node.states) or claimant(node.name)
     if is_doubtful or node.name.casefold().startswith(("p(", "p (", "pr(", "pr (")):
         return f"P({node.name} | {', '.join(node.parents)})"
     return node.name

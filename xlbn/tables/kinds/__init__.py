@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xlbn.model.cells import Cell
 from xlbn.tables.blocks import Block, filled
 from xlbn.tables.drafts import Titled
-from xlbn.tables.headings import text_of
+from xlbn.tables.headings import text_of, unwrapped
 from xlbn.tables.kinds.base import Names, TableReader
 from xlbn.tables.kinds.compound import CompoundReader
 from xlbn.tables.kinds.logistic import LogisticReader
@@ -38,7 +38,8 @@ def bracketed(text: str) -> Bracketed | None:
     for reader in READERS:
         pattern = rf"(.*?) ?{reader.opening}{reader.bracket}\)?"
         if reader.bracket and (match := re.fullmatch(pattern, text, re.IGNORECASE)):
-            return Bracketed(match[1], reader, *match.groups("")[1:])
+            if reader.holds_probabilities or unwrapped(text) == text:  # P(Sum) is a node named Sum
+                return Bracketed(match[1], reader, *match.groups("")[1:])
     return None
 
 

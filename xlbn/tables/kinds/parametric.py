@@ -43,7 +43,8 @@ class HeadedReader(TableReader):
     """A kind with fixed headings. Any other column is notes only if its heading says so."""
 
     def report_headings(self, wanted: str) -> None:
-        self.report(self.body.place(0, 0, -1), f"{self.name} needs {wanted}.")
+        ordinary = f"if it is an ordinary table, take ({self.kind}) out of its title"
+        self.report(self.body.place(0, 0, -1), f"{self.name} needs {wanted}; {ordinary}.")
 
     def set_aside(self, column: int, known: Sequence[str], names: Names) -> None:
         """Takes a column that the kind has no use for as notes, or reports it."""
@@ -133,7 +134,7 @@ class ParametricReader(HeadedReader):
             return None
         given = {name: c for name, c in parameters.items() if not is_blank(cells[c])}
         values = [(name, self._parameter(row, c, name, names)) for name, c in given.items()]
-        row.columns.append({"": column} | given)
+        row.columns.append({"": column} | parameters)
         if self.faults > before or self.has_stray_column:
             return None
         part = Part(family, tuple((name, value) for name, value in values if value is not None))
@@ -170,7 +171,7 @@ class ParametricReader(HeadedReader):
     def layer(self, row: Row, terms: dict[str, int]) -> Part:
         cells, amounts = self.body.cells[row.at], []
         given = {name: c for name, c in terms.items() if not is_blank(cells[c])}
-        row.columns.append(given)
+        row.columns.append(terms)
         for name, column in given.items():
             if (amount := self.number(row, column, name)) is None:
                 continue

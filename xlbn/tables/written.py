@@ -1,0 +1,84 @@
+"""The cells of a table that holds parameters, as one would type it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from xlbn.model import formula_text
+from xlbn.model.formula import Formula
+from xlbn.model.kinds.compound import CompoundNode, Layer, SumNode
+from xlbn.model.kinds.logistic import HEADINGS, INTERCEPT, LogisticNode
+from xlbn.model.kinds.parametric import Parameter, ParametricNode
+from xlbn.model.network import Network
+from xlbn.model.node import Node, ParentStates
+from xlbn.tables.kinds import compound, numeric
+from xlbn.tables.kinds.sum import NODE
+
+
+class Column(NamedTuple):
+    heading: str
+    cells: Sequence[str | float | None]
+    part: int | None = None  # of the node's rows; None for labels
+    parameter: str = ""  # empty for a family, or a node's name
+
+
+def columns_of(network: Network, node: Node) -> list[Column]:
+    """Of one length, except that a sum's members are a list of their own."""
+    states = network.parent_states(node)
+    if isinstance(node, LogisticNode):
+        terms, labels, numbers = zip(*logistic_rows(node, states))
+        term, state, number = HEADINGS
+        return [
+            Column(term, terms),
+            Column(state, labels),
+            Column(number, numbers, 0, "coefficient"),
+        ]
+    if not isinstance(node, ParametricNode):
+        raise node.unserved("A written sheet")
+    columns = list(map(Column, node.parents, zip(*node.row_labels(states))))
+    if isinstance(node, SumNode):
+        return [*columns, Column(NODE, node.members), *_layer(node, 0, bool(node.shape))]
+    if not isinstance(node, CompoundNode):
+        return [*columns, *_family(node, 0, numeric.DISTRIBUTION)]
+    for part, (name, (named, own)) in enumerate(zip((node.count, node.claim), compound.HEADINGS)):
+        columns += (
+            [Column(named, [name] * len(node.rows), part)] if name else _family(node, part, own)
+        )
+    return [*columns, *_layer(node, 2, False)]
+
+
+def lines_of(columns: Sequence[Column]) -> list[tuple[str | float | None, ...]]:
+    return list(zip_longest(*(column.cells for column in columns)))
+
+
+def logistic_rows(node: LogisticNode, states: ParentStates) -> Iterator[tuple[str, str, float]]:
+    """A term of 0 is left out, unless a band or a parent would go with it."""
+    yield INTERCEPT, "", node.intercept
+    for parent, labels, own, bands in zip_longest(
+        node.parents, states, node.coefficients, node.cuts
+    ):
+        rows = [(parent, label, number) for label, number in zip((*labels, ""), own)]
+        yield from [row for row in rows if row[2] or (bands and row[1] not in ("", "*"))] or rows[
+            :1
+        ]
+
+
+def _family(node: ParametricNode, part: int, heading: str) -> list[Column]:
+    names = dict.fromkeys(name for row in node.rows for name, _ in row[part].parameters)
+    families = Column(heading, [row[part].family for row in node.rows], part)
+    return [families, *(_parameter(node, part, name, name) for name in names)]
+
+
+def _layer(node: ParametricNode, part: int, needs_one: bool) -> list[Column]:
+    given = {name for row in node.rows for name, _ in row[part].parameters}
+    names = [name for name in Layer._fields if name in given] or ["retention"] * needs_one
+    return [_parameter(node, part, name, name.title()) for name in names]
+
+
+def _parameter(node: ParametricNode, part: int, name: str, heading: str) -> Column:
+    def cell(value: Parameter | None) -> str | float | None:
+        return formula_text.written(value, node.inputs) if isinstance(value, Formula) else value
+
+    return Column(
+        heading, [cell(dict(r[part].parameters).get(name)) for r in node.rows], part, name
+    )
