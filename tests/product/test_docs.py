@@ -58,17 +58,23 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def example_tables(page):
-    """The markdown tables that have no headings show cells."""
+def example_tables(page, part=0):
+    """The markdown tables that have no headings show cells. Numeric ones are a model apart."""
+    text = text_of(ROOT / "docs" / page).split("## Numeric nodes\n")[part]
     rows = []
-    for table in re.findall(
-        r"^\|(?: \|)+\n\|[-|]+\n((?:\|.*\n)+)", text_of(ROOT / "docs" / page), re.M
-    ):
+    for table in re.findall(r"^\|(?: \|)+\n\|[-|]+\n((?:\|.*\n)+)", text, re.M):
         for line in table.splitlines():
             cells = re.split(r"(?<!\\)\|", line)[1:-1]
             rows.append([re.sub(r"\*\*|\\", "", cell.strip()) or None for cell in cells])
         rows += [[], []]
     return read_tables([Region(rectangular(rows))]).require()
+
+
+def test_the_numeric_layouts_shown_form_one_model():
+    network = example_tables("layout.md", 1)
+    assert network["Fires"].parents == ("Size", "Rate")
+    assert (network["Ceded"].count, network["Total"].members) == ("Fires", ("Ceded", "Cyber"))
+    assert network["Lapse"].coefficients == ((0.3, 0, 0.05), (0, 0.7, 0))
 
 
 def test_the_layouts_shown_form_one_model():

@@ -96,7 +96,7 @@ def write(reading: Reading, path: Path, replace: bool) -> None:
             contents = dataclasses.replace(
                 contents,
                 findings=dict.fromkeys(network.names, "") | saved,
-                target=(asked[-1].name, asked[-1].states[0]),
+                target=(asked[-1].name, asked[-1].listed[0]),
             )
         with calculated_book(path, contents.title, replace, holding=network) as writer:
             graph = FactorGraph(network)

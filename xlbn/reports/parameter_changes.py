@@ -28,8 +28,8 @@ def parameter_changes(old: Reading, was: int, new: Reading, at: int) -> Iterator
     before, after, name = _rows(old, was), _rows(new, at), new.require().nodes[at].name
     members = member_places(old, was), member_places(new, at)
     for own, other, verb in ((*members, "removed"), (*members[::-1], "added")):
-        for key, (member, place) in own.items():
-            if key not in other:
+        for member, place in own.values():
+            if label_key(member) not in other:
                 yield Problem(place, f"the member {member} of {name} is {verb}.")
     for key in after | before:
         if key in before and key in after:

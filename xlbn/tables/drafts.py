@@ -1,6 +1,6 @@
 """One table read by itself, before its parents are looked up, and its problems."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -112,6 +112,7 @@ class Draft:
     rows: list[Row] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     has_stray_column: bool = False  # then its parents and its states are both in doubt
+    node_names: Sequence[str] = ()  # of all the tables, as spelt, for its formulas to use
 
     @property
     def name(self) -> str:

@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from xlbn.model.cells import number_in
 from xlbn.model.labels import label_key, label_positions
+from xlbn.model.periods import NOW, split_period
 from xlbn.tables.drafts import Draft, Drafts, Titled, WithBands, weight
 from xlbn.tables.dynamic import PERIODS, mentions_time, with_periods
 from xlbn.tables.headings import NOTE_HEADINGS, opposite, state_in
@@ -21,7 +22,8 @@ def oriented(tables: Sequence[Titled]) -> list[TableReader]:
     edges = {label_key(table.name): _edge_labels(table) for table in tables if table.name}
     has_time = mentions_time(tables)
     names: Names = with_periods(edges, set()) if has_time else edges
-    upright = [draft_of(table, names) for table in tables]
+    spelt = [split_period(t.name)[0] if has_time else t.name for t in tables] + [NOW] * has_time
+    upright = [draft_of(table, names, spelt=spelt) for table in tables]
     short = (d for d in upright if len(d.table.body.cells) < _MOST_STATES_DOWN_THE_SIDE)
     unsettled = {draft for draft in short if draft.can_flip and draft.table.parent_count is None}
     flipped = cache(partial(_flipped, names=names))

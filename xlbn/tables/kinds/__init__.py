@@ -1,6 +1,7 @@
 """A reader for each kind of table, and which of them a block of cells is for."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from xlbn.model.cells import Cell
@@ -63,8 +64,10 @@ def is_numeric(table: Titled) -> bool:
     return any(reader.is_numeric for reader in READERS if reader.kind == table.kind)
 
 
-def draft_of(table: Titled, names: Names, body: Block | None = None) -> TableReader:
+def draft_of(
+    table: Titled, names: Names, body: Block | None = None, spelt: Sequence[str] = ()
+) -> TableReader:
     reader = next(reader for reader in READERS if reader.kind == table.kind)
-    draft = reader(table, body or table.body, problems=list(table.problems))
+    draft = reader(table, body or table.body, problems=list(table.problems), node_names=spelt)
     draft.read(names)
     return draft

@@ -52,9 +52,7 @@ class CompoundReader(ParametricReader):
                 parameters[column] = self.parameter_columns(own, names, _TERMS)
         for row in self.read_rows():
             frequency, severity = (
-                self._named(row, column, names)
-                if own is None
-                else self.part(row, column, own, names)
+                self._named(row, column, names) if own is None else self.part(row, column, own)
                 for column, own in parameters.items()
             )
             if frequency and frequency != NAMED and not _is_count(frequency):

@@ -27,9 +27,9 @@ from xlbn.tables.parents import Parents
 DISTRIBUTION = "Distribution"
 # Not offered, but a table that names one is meant as numeric, and is told so.
 _OTHER_FAMILIES = {
-    *("bernoulli", "burr", "cauchy", "chisquare", "chisquared", "constant", "frechet", "gaussian"),
+    *("bernoulli", "burr", "cauchy", "chisquare", "chisquared", "frechet"),
     *("geometric", "gev", "gumbel", "inversegamma", "inversegaussian", "laplace", "logistic"),
-    *("loggamma", "loglogistic", "lomax", "negativebinomial", "student", "studentt", "tweedie"),
+    *("loggamma", "loglogistic", "lomax", "student", "studentt", "tweedie"),
 }
 
 
@@ -51,7 +51,12 @@ class NumericReader(ParametricReader):
         if _are_probabilities(
             [cells[0][c] for c in later], [[r[c] for c in later] for r in cells[1:]]
         ):
-            return all(parameters) and all(family_named(text_of(cell)) for cell in below)
+            is_one_state = len(later) == 1 and key_of(cells[0][later[0]]) in ("p", "n")
+            return (
+                not is_one_state
+                and all(parameters)
+                and all(family_named(text_of(cell)) for cell in below)
+            )
         return any(parameters) or all(families)
 
     def read(self, names: Names) -> None:
@@ -60,7 +65,7 @@ class NumericReader(ParametricReader):
         self.read_parent_columns(range(family), names)
         parameters = self.parameter_columns(range(family + 1, len(self.body.columns)), names)
         for row in self.read_rows():
-            if part := self.part(row, family, parameters, names):
+            if part := self.part(row, family, parameters):
                 row.parts = (part,)
 
     def values(self) -> list[Values]:

@@ -119,7 +119,7 @@ class ParametricReader(HeadedReader):
                 )
         return found
 
-    def part(self, row: Row, column: int, parameters: dict[str, int], names: Names) -> Part | None:
+    def part(self, row: Row, column: int, parameters: dict[str, int]) -> Part | None:
         """The family in this column, with its parameters."""
         before, cells = self.faults, self.body.cells[row.at]
         cell = cells[column]
@@ -133,7 +133,7 @@ class ParametricReader(HeadedReader):
                 self.report_cell(row, column, f"'{shortened(text)}' is not a family; {remedy}")
             return None
         given = {name: c for name, c in parameters.items() if not is_blank(cells[c])}
-        values = [(name, self._parameter(row, c, name, names)) for name, c in given.items()]
+        values = [(name, self._parameter(row, c, name)) for name, c in given.items()]
         row.columns.append({"": column} | parameters)
         if self.faults > before or self.has_stray_column:
             return None
@@ -145,7 +145,7 @@ class ParametricReader(HeadedReader):
             return None
         return part
 
-    def _parameter(self, row: Row, column: int, name: str, names: Names) -> Parameter | None:
+    def _parameter(self, row: Row, column: int, name: str) -> Parameter | None:
         cell, place = self.body.cells[row.at][column], self.body.place(row.at, column)
 
         def position_of(node: str) -> int:
@@ -160,7 +160,7 @@ class ParametricReader(HeadedReader):
         try:
             if (number := quantity_in(cell)) is not None:
                 return number
-            formula = formula_text.parse(cell, position_of, names)
+            formula = formula_text.parse(cell, position_of, self.node_names)
             if not formula.inputs and not math.isfinite(formula(())):
                 raise InputError(_not_a_number(cell))
         except InputError as error:
@@ -255,8 +255,9 @@ def values_of(part: Part) -> Values:
         low, high = map(float, fitted(part.family, part.values(())).support)
         return Values(Band(low, high, is_count, is_count), is_count and low % 1 == 0)
     given = dict(part.parameters)
+    trials = "size" if part.family == "Binomial" and "size" in given else "n"
     least = given.get("min", -math.inf if part.family in _UNBOUNDED_BELOW else 0.0)
-    most = given.get("max", given.get("n", 1.0 if part.family == "Beta" else math.inf))
+    most = given.get("max", given.get(trials, 1.0 if part.family == "Beta" else math.inf))
     low = least if isinstance(least, float) else -math.inf
     high = most if isinstance(most, float) else math.inf
     return Values(Band(low, high, is_count, is_count), is_count and part.family != "Exact")
