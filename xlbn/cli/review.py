@@ -1,5 +1,6 @@
 """Commands that make what a reviewer needs."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from xlbn.cli.options import MODEL, Command, Commands, Options
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import read_evidence
-from xlbn.model.labels import counted, percent
+from xlbn.model.labels import counted, figure, percent
 from xlbn.workbook.files import check_output, write_file
 
 _MOST_MOVES = 20
@@ -73,7 +74,7 @@ def run_diff(options: Options) -> int:
         if reading.network is None:
             common.tell_all(reading.problems)
             raise InputError(f"{path} has these problems; fix them first.")
-    (old, new), is_same, differences, moves = compare(readings[0], readings[1], options.evidence)
+    (old, new), is_same, differences, moves, means = compare(readings[0], readings[1], options.evidence)
     if is_same:
         rounded = f", which rounding past the 13th digit turns into {new}" * (old != new)
         print(f"The models are the same: fingerprint {old}{rounded}.")
@@ -92,6 +93,11 @@ def run_diff(options: Options) -> int:
         ]
         for move in moves[:_MOST_MOVES]
     ]
+    if means:
+        lines = [[m.node, *("unknown" if math.isnan(x) else figure(x) for x in m[2:])] for m in means]
+        print("", *common.in_columns([["Mean of", "Old", "New"], *lines]), sep="\n")
+        if not moves:
+            return FOUND_PROBLEMS
     print(
         "\nPosteriors moved for "
         f"{counted(len(moves), 'node')}{', most for these' * (len(moves) > len(rows))}."

@@ -1,14 +1,16 @@
 """What differs between two versions of a model, and how far that moves the posteriors."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from xlbn.inference.marginals import all_marginals
+from xlbn.inference.answers import some_marginals
+from xlbn.queries.listing import figures
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import Problem, XlbnError
-from xlbn.model.evidence import pairs_in_text, read_evidence
+from xlbn.model.evidence import Evidence, pairs_in_text, read_evidence
 from xlbn.model.fingerprint import fingerprint, same_model, same_probabilities
 from xlbn.model.kinds.compound import SumNode
 from xlbn.model.labels import label_key, listed
@@ -19,6 +21,8 @@ from xlbn.tables.parser import Reading
 from xlbn.tables.places import RowPlace, row_places, table_place
 
 _NOISE = 1e-12
+_MEAN_NOISE = 1e-6
+_Posteriors = dict[str, tuple[Node, Array]]
 
 
 class Move(NamedTuple):
@@ -42,6 +46,7 @@ class Comparison(NamedTuple):
     is_same: bool  # rounding aside
     differences: list[Problem]
     moves: list[Move]  # the largest first
+    means: list[Move]  # of numeric nodes; NaN where one cannot be found
 
 
 def compare(old: Reading, new: Reading, findings: Sequence[str]) -> Comparison:
@@ -49,7 +54,8 @@ def compare(old: Reading, new: Reading, findings: Sequence[str]) -> Comparison:
     prints = fingerprint(before), fingerprint(after)
     is_same = prints[0] == prints[1] or same_model(before, after)
     differences = [] if is_same else list(_differences(old, new))
-    return Comparison(prints, is_same, differences, _moves(before, after, findings))
+    was, now = _posteriors(before, findings, "old"), _posteriors(after, findings, "new")
+    return Comparison(prints, is_same, differences, _moves(was, now), list(_mean_moves(was, now)))
 
 
 def _by_key(labels: Sequence[str]) -> dict[str, int]:
@@ -171,8 +177,7 @@ def _cell_changes(old: _Table, new: _Table) -> Iterator[Problem]:
                 yield Problem(here, f"{node.name}={node.states[state]}{given}: {values}{moved}.")
 
 
-def _moves(before: Network, after: Network, findings: Sequence[str]) -> list[Move]:
-    old, new = _posteriors(before, findings, "old"), _posteriors(after, findings, "new")
+def _moves(old: _Posteriors, new: _Posteriors) -> list[Move]:
     moves = []
     for key in (key for key in new if key in old):
         (old_node, old_row), (node, row) = old[key], new[key]
@@ -192,11 +197,32 @@ def _nearness(move: Move) -> float:
 
 def _posteriors(
     network: Network, findings: Sequence[str], which: str
-) -> dict[str, tuple[Node, Array]]:
+) -> _Posteriors:
+    """A numeric node has its mean, which is NaN where it cannot be found."""
     try:
         graph = FactorGraph(network).covering(findings)
         pairs = [pair for text in findings for pair in pairs_in_text(graph, text)]
-        rows = all_marginals(graph, read_evidence(graph, pairs))
+        evidence = read_evidence(graph, pairs)
+        discrete = tuple(at for at, node in enumerate(graph.nodes) if not node.is_numeric)
+        rows = dict(zip(discrete, some_marginals(graph, discrete, evidence)))
     except XlbnError as error:
         raise type(error)(f"In the {which} model: {error}") from None
-    return {label_key(node.name): (node, np.array(row)) for node, row in zip(graph.nodes, rows)}
+    return {
+        label_key(node.name): (node, rows[at] if at in rows else _mean(graph, at, evidence))
+        for at, node in enumerate(graph.nodes)
+    }
+
+
+def _mean(graph: FactorGraph, node: int, evidence: Evidence) -> Array:
+    try:
+        return np.array(figures(graph, node, evidence, ["mean"]))
+    except XlbnError:
+        return np.array([math.nan])
+
+
+def _mean_moves(old: _Posteriors, new: _Posteriors) -> Iterator[Move]:
+    for key, (node, row) in new.items():
+        if node.is_numeric and key in old and old[key][0].is_numeric:
+            before, after = float(old[key][1][0]), float(row[0])
+            if not math.isclose(before, after, rel_tol=_MEAN_NOISE, abs_tol=_NOISE):
+                yield Move(node.name, "mean", before, after)
