@@ -74,7 +74,9 @@ def run_diff(options: Options) -> int:
         if reading.network is None:
             common.tell_all(reading.problems)
             raise InputError(f"{path} has these problems; fix them first.")
-    (old, new), is_same, differences, moves, means = compare(readings[0], readings[1], options.evidence)
+    (old, new), is_same, differences, moves, means = compare(
+        readings[0], readings[1], options.evidence
+    )
     if is_same:
         rounded = f", which rounding past the 13th digit turns into {new}" * (old != new)
         print(f"The models are the same: fingerprint {old}{rounded}.")
@@ -94,7 +96,9 @@ def run_diff(options: Options) -> int:
         for move in moves[:_MOST_MOVES]
     ]
     if means:
-        lines = [[m.node, *("unknown" if math.isnan(x) else figure(x) for x in m[2:])] for m in means]
+        lines = [
+            [m.node, *("unknown" if math.isnan(x) else figure(x) for x in m[2:])] for m in means
+        ]
         print("", *common.in_columns([["Mean of", "Old", "New"], *lines]), sep="\n")
         if not moves:
             return FOUND_PROBLEMS

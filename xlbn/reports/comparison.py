@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from xlbn.inference.answers import some_marginals
-from xlbn.queries.listing import figures
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import Problem, XlbnError
 from xlbn.model.evidence import Evidence, pairs_in_text, read_evidence
@@ -16,6 +15,7 @@ from xlbn.model.kinds.compound import SumNode
 from xlbn.model.labels import label_key, listed
 from xlbn.model.network import Network
 from xlbn.model.node import Array, Node, ParentStates, ProbabilityNode, Rows
+from xlbn.queries.listing import figures
 from xlbn.reports.parameter_changes import apart, parameter_changes
 from xlbn.tables.parser import Reading
 from xlbn.tables.places import RowPlace, row_places, table_place
@@ -195,9 +195,7 @@ def _nearness(move: Move) -> float:
     return -round(abs(move.new - move.old), 13)
 
 
-def _posteriors(
-    network: Network, findings: Sequence[str], which: str
-) -> _Posteriors:
+def _posteriors(network: Network, findings: Sequence[str], which: str) -> _Posteriors:
     """A numeric node has its mean, which is NaN where it cannot be found."""
     try:
         graph = FactorGraph(network).covering(findings)
