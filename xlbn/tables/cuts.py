@@ -87,11 +87,12 @@ def _gaps(bands: Sequence[Band], values: Values) -> Iterator[Band]:
         low, is_open = max((low, not has_low), (span.low, not span.has_low))
         high, has_high = min((high, has_high), (span.high, span.has_high))
         gap = Band(low, high, not is_open and low > -math.inf, has_high and high < math.inf)
-        if values.are_whole and low <= high and math.isfinite(low):
-            first = math.ceil(low) if gap.has_low else math.floor(low) + 1
-            gap = Band(first, first) if gap.holds(first) else Band(0, 0, False, False)
-        if gap.low < gap.high or (gap.low == gap.high and gap.has_low and gap.has_high):
+        if not (low < high or (low == high and gap.has_low and gap.has_high)):
+            continue
+        if not values.are_whole:
             yield gap
+        elif gap.holds(first := math.ceil(low) if gap.has_low else math.floor(low) + 1):
+            yield Band(first, first)
 
 
 def _spelt(gap: Band) -> str:
