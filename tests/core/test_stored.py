@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import xlbn
+from tests.support import numeric_tables
 from xlbn.learning import record
 from xlbn.model.text import decode, encode, in_pieces
 from xlbn.recalc.reconcile import differing
@@ -55,3 +56,10 @@ def test_a_long_text_of_version_1_is_no_difference():
 def test_the_settings_of_a_learned_workbook():
     recipe = record.decode(V1["settings"]).recipe
     assert (recipe.model.names, recipe.ignore, recipe.prior_weight) == (("F", "X"), ["Id"], 4)
+
+
+@pytest.mark.parametrize("name", ["EVERY_KIND", "LEVEL"])
+def test_model_text_with_parameters(name):
+    text = json.loads((Path(__file__).parents[1] / "stored/v2_numeric.json").read_text())[name]
+    typed = xlbn.from_tables(getattr(numeric_tables, name))
+    assert xlbn.fingerprint(decode(text)) == xlbn.fingerprint(typed) == text.split(", ")[2]
