@@ -21,7 +21,9 @@ def test_a_converted_workbook_is_the_same_model(tmp_path, cli, rows):
     assert status == 0, messages
     saved = xlbn.load(tmp_path / "b.xlsx")
     assert xlbn.fingerprint(saved) == xlbn.fingerprint(xlbn.from_tables(rows))
-    cells = {c.value: c for row in openpyxl.load_workbook(tmp_path / "b.xlsx")["Tables"] for c in row}
+    cells = {
+        c.value: c for row in openpyxl.load_workbook(tmp_path / "b.xlsx")["Tables"] for c in row
+    }
     assert cells["40*Rate" if rows is t.EVERY_KIND else "0.9*Level[t-1]"].data_type == "s"
     assert rows is t.LEVEL or cells["last year"].row == cells[1000].row
 
@@ -33,7 +35,9 @@ def test_a_parameter_may_be_a_formula(tmp_path):
 
 
 def test_the_report_shows_the_tables(tmp_path, cli):
-    status, _, messages = cli("report", typed(tmp_path / "a.xlsx", t.CAUSES), "-o", tmp_path / "r.html")
+    status, _, messages = cli(
+        "report", typed(tmp_path / "a.xlsx", t.CAUSES), "-o", tmp_path / "r.html"
+    )
     assert status == 0, messages
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert all(text in page for text in ("40*Rate", "Lognormal", "last year", "Sheet!A7:G7"))
@@ -41,7 +45,9 @@ def test_the_report_shows_the_tables(tmp_path, cli):
 
 def test_diff_shows_how_a_mean_moves(tmp_path, cli):
     other = [*t.RATE[:2], ["Gamma", 0.25, 0.05]]
-    _, output, _ = cli("diff", typed(tmp_path / "a.xlsx", t.RATE), typed(tmp_path / "b.xlsx", other))
+    _, output, _ = cli(
+        "diff", typed(tmp_path / "a.xlsx", t.RATE), typed(tmp_path / "b.xlsx", other)
+    )
     assert "Sheet!B3: Rate, mean: 0.1 -> 0.25." in output
     assert [float(word) for word in output.split()[-2:]] == [0.1, 0.25]
 
