@@ -132,12 +132,19 @@ def test_an_empty_row_loses_nothing(read, rows, place):
         ([*t.TOTAL[:3], [], ["Cyber"]], 1),
         ([*t.TOTAL[:3], [], ["Cyber"]], 2),
         (t.LAPSE[:6], 1),
+        ([["X"], *t.RATE[1:3]], 1),
         ([["X"], t.FIRES[1], ["*", "Poisson", 2], [], t.FIRES[3]], 1),
     ],
 )
 def test_the_range_cuts_no_table(rows, lost):
     rows = [*t.CAUSES, *t.CEDED, *t.CYBER, *rows]
     assert "widen the range" in first_fault(in_range(rows, len(rows) - lost))
+
+
+@both_ways
+def test_an_empty_column_loses_no_limit(read):
+    rows = [*t.CAUSES, t.CEDED[0], *([*row[:3], _, *row[3:]] for row in t.CEDED[1:3])]
+    assert first_fault(read(rows)).startswith("S!E2")
 
 
 def test_a_member_is_no_title_for_the_table_below():

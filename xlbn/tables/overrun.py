@@ -10,6 +10,7 @@ from xlbn.tables.blocks import Block, Bounds, Region, Spot, filled, is_meant_as_
 from xlbn.tables.drafts import Draft, Drafts, RootCause
 from xlbn.tables.headings import ASIDE_HEADINGS, SUM_HEADINGS, key_of, opposite, text_of
 from xlbn.tables.kinds import claimant
+from xlbn.tables.kinds.numeric import NumericReader
 from xlbn.tables.layouts import prior_list_columns
 from xlbn.tables.strays import is_other_list
 
@@ -165,9 +166,11 @@ def cut_tables(blocks: Iterable[Block], regions: Sequence[Region]) -> Iterator[R
         across = range(block.columns[0], region.bounds.right + 1)
         for row in range(last + 1, last + 4 - len(block.cells)):
             spots = [(row, column) for column in across]
-            cells = filled(outside.line(spots))
+            cells = filled(line := outside.line(spots))
+            headings = block.cells[-1][: len(line)]
             numbers = [number for number in map(number_in, cells) if number is not None]
-            if cells and (claimant(title) or (numbers and all(0 <= n <= 1 for n in numbers[-2:]))):
+            is_claimed = claimant(title) or NumericReader.is_marked([headings, line])
+            if cells and (is_claimed or (numbers and all(0 <= n <= 1 for n in numbers[-2:]))):
                 yield _problem(text_of(title), region, spots, 1)
             if numbers or not cells or claimant(title):
                 break

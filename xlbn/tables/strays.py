@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from xlbn.model.cells import Cell, is_blank, number_in
 from xlbn.model.errors import Problem
+from xlbn.model.kinds.compound import Layer
 from xlbn.model.labels import label_key, shortened
 from xlbn.tables.asides import rows_that_total
 from xlbn.tables.blocks import Block, Bounds, Region, Spot, filled, is_meant_as_number
@@ -91,6 +92,9 @@ def stray_problems(blocks: Iterable[Block], known: Parents, is_given: bool) -> I
     """`is_given` where the user chose these ranges, so that they hold little but tables."""
     read = _cells_read(known.drafts)
     open_tables = _OpenTables(known, read)
+    totals = defaultdict[tuple[Region, int], list[Draft]](list)  # by the row of their headings
+    for draft in (draft for draft in known.drafts if draft.is_total):
+        totals[draft.body.region, draft.body.rows[0]].append(draft)
     for block in blocks:
         own = read.get(block.region, {})
         touches = any(_is_read(own, row, block.columns) for row in block.rows)
@@ -102,7 +106,7 @@ def stray_problems(blocks: Iterable[Block], known: Parents, is_given: bool) -> I
             _as_lost_row(block, lines, d, open_tables.labels[d], d in nearest, is_given, touches)
             for d in dict.fromkeys([*nearest, *open_tables.labelled(block.region, lines)])
         )
-        if problem := next(filter(None, lost), None):
+        if problem := _as_lost_layer(block, lines[0], totals) or next(filter(None, lost), None):
             yield problem
         elif touches:
             yield _beside_a_table(block.region, lines)
@@ -115,6 +119,22 @@ def stray_problems(blocks: Iterable[Block], known: Parents, is_given: bool) -> I
             or (len(lines[0]) > 1 and _is_read(own, block.rows[0] - 2, block.columns))
         ):
             yield Problem(block.whole_place, "these cells hold no table, and are skipped.", True)
+
+
+def _as_lost_layer(
+    block: Block, line: Line, totals: Mapping[tuple[Region, int], Sequence[Draft]]
+) -> Problem | None:
+    """A total would not miss a limit that an empty column parts from it."""
+    (row, column), heading = line[0]
+    before = [d for d in totals.get((block.region, row), ()) if d.body.columns[-1] < column]
+    if not before or key_of(heading) not in Layer._fields:
+        return None
+    draft = max(before, key=lambda draft: draft.body.columns[-1])
+    return Problem(
+        block.region.place(Bounds.around((row, column))),
+        f"this could be the {key_of(heading)} of {draft.name} ({draft.body.whole_place}); remove "
+        "the empty column between them, or move these cells to other rows.",
+    )
 
 
 def _awaits_numbers(block: Block, by_name: Drafts) -> bool:
