@@ -99,13 +99,13 @@ def _write_parameters(
 ) -> None:
     for at, column in enumerate(columns, FIRST_COLUMN):
         is_label = column.part is None
-        style = "parent" if is_label else "heading" + " right" * bool(column.parameter)
-        page.put(top + 1, at, column.heading, style)
+        alignment = "right" if column.parameter else "left indent"
+        page.put(top + 1, at, column.heading, "parent" if is_label else f"heading {alignment}")
         for row, cell in enumerate(column.cells, top + 2):
             if is_label:
                 put_label(page, row, at, str(cell), "label left")
             else:
-                page.put(row, at, cell, "input right" if column.parameter else "input left")
+                page.put(row, at, cell, f"input {alignment}")
     for at, (heading, cells) in enumerate(asides.items(), FIRST_COLUMN + len(columns)):
         page.put(top + 1, at, heading, "label grey indent")
         for row, note in enumerate(cells, top + 2):
