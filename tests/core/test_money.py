@@ -151,7 +151,7 @@ def test_a_book_of_cases_in_python():
         lambda: xlbn.query("u.xlsx", "C0"),
         lambda: xlbn.query(COINS, "C0", ["C1=h"]),
         lambda: xlbn.expect(COINS, {"C0": [5, 0]}),
-        lambda: xlbn.value_at_risk(COINS, {"C0": {"*": 1}}, [0.9, 0.99]),
+        lambda: xlbn.value_at_risk(COINS, {"C0": {"*": 1}}, [[0.9], [0.99]]),
     ],
 )
 def test_slips_in_python_get_a_message(call):

@@ -32,6 +32,7 @@ class Starting(str):
         return str(other).startswith(self)
 
 
+TVAR = 20 + (80 * DAMP[0, 1] + 100 * DAMP[0, 0]) / 0.5
 EXPECTED = {
     "BN_MODEL": [[Starting("xlbn model v2, 3 nodes, ")]],
     "BN_CHECK": [["OK"]],
@@ -61,7 +62,12 @@ EXPECTED = {
     "BN_EXPECT": [[100 * RAIN[0] + 20 * SPRINKLER[0]]],
     "BN_DISTRIBUTION": list(zip([0, 20, 100, 120], DAMP.ravel()[::-1])),
     "BN_VAR": [[100]],
-    "BN_TVAR": [[20 + (80 * DAMP[0, 1] + 100 * DAMP[0, 0]) / 0.5]],
+    "BN_TVAR": [[TVAR]],
+    "BN_ALLOCATE": [
+        ["Rain", 100 * RAIN[0] / 0.5],
+        ["Sprinkler", 20 * (DAMP[0, 0] + 0.5 - RAIN[0]) / 0.5],
+    ],
+    "BN_BOUNDS": [["VaR", 20, 0, 20, 20], ["TVaR", TVAR, 0, TVAR, TVAR]],
     "BN_DECIDE": [["Cover", -10.0], ["Leave", -100 * RAIN[0]]],
     "BN_VOI": [[np.maximum(-10 * SPRINKLER, -100 * DAMP[0]).sum() + 10]],
     "BN_EXPLAIN": [

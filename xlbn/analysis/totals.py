@@ -1,180 +1,410 @@
-"""The exact distribution of a total of amounts, without the joint table of their nodes.
-
-Variables are summed out as in a query, but each cell also carries the distribution of the total so
-far. Amounts are added as whole numbers of their last decimal, so 0.1 + 0.2 is the total 0.3.
-"""
+"""The mean, distribution, tail and allocation of a total, by the method that suits its members."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Iterator
-from decimal import ROUND_HALF_UP, Decimal
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from xlbn.inference.elimination.execute import fold
-from xlbn.inference.elimination.kernels import CASES, aligned, kernel_for, logarithm
-from xlbn.inference.elimination.ordering import Scope
-from xlbn.inference.elimination.plan import MAX_TABLE_CELLS, Plan, plan_for
-from xlbn.inference.exact import impossible, posterior
-from xlbn.inference.factors import factors_for, table_of
-from xlbn.inference.marginals import some_marginals
-from xlbn.model.cells import number_text
-from xlbn.model.compiled import FactorGraph
+from xlbn.analysis import discrete_totals, tails
+from xlbn.analysis.discrete_totals import Distribution
+from xlbn.inference import answers
+from xlbn.inference.numeric.discretised import Discretised
+from xlbn.inference.numeric.settle import TOLERANCE, settled
+from xlbn.inference.totals import measures
+from xlbn.inference.totals.members import (
+    InsideFindingError,
+    Members,
+    check_independent,
+    evidence_key,
+    inside_finding,
+    is_inside_finding,
+    leaves,
+    members_key,
+    opened,
+    total_of,
+)
+from xlbn.inference.totals.stress import without
+from xlbn.inference.totals.total import Total
+from xlbn.model.bands import Band
+from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
+from xlbn.model.labels import listed
 from xlbn.model.node import Array
-from xlbn.tables.amounts import Amounts
 
-MAX_TOTALS = 1_000_000
-_MOST_ASKED_SINGLY = 5
-_Whole = NDArray[Any]  # 64-bit integers or, where those are too short, Python's
-
-
-class Distribution(NamedTuple):
-    totals: Array  # rising
-    probabilities: Array
+_MOST_KEPT, _MOST_LEVELS_KEPT = 64, 256
+_MOST_ROWS, _USUAL_ROWS, _LAST_ROW_LEVEL = 100_000, 200, 0.999
+_NO_AMOUNTS = np.empty(0)
 
 
-class _Piece(NamedTuple):
-    """A factor as logarithms, and for each of its cells a distribution over `totals`."""
+class Measures(ABC):
+    """The figures of one total, given the evidence."""
 
-    scope: Scope
-    logs: Array
-    totals: _Whole
-    shares: Array
+    def __init__(
+        self, graph: FactorGraph, members: Members, evidence: Evidence, unit: float | None = None
+    ) -> None:
+        self.graph, self.members, self.evidence, self.unit = graph, members, evidence, unit
+        self.leaves = leaves(graph, members)
+        self.name = listed([graph.names[node] for node in members])
+
+    @abstractmethod
+    def distribution(self) -> Distribution: ...
+
+    @abstractmethod
+    def value_at_risk(self, level: float) -> float: ...
+
+    @abstractmethod
+    def tail_mean(self, level: float) -> float:
+        """TVaR, which may be infinite."""
+
+    @abstractmethod
+    def shares(self, level: float) -> Array:
+        """Each leaf's mean in the tail."""
+
+    @abstractmethod
+    def bounds(self, level: float) -> Array:
+        """For VaR and TVaR: the value, its estimated error, and a proven bracket or two NaNs."""
+
+    def tail_value_at_risk(self, level: float) -> float:
+        return _finite(self.tail_mean(level), f"TVaR of {self.name}")
+
+    def allocation(self, level: float) -> dict[str, float]:
+        self.tail_value_at_risk(level)
+        shares = dict(zip(self.leaves, self.shares(level).tolist()))
+        return {
+            self.graph.names[node]: math.fsum(shares[n] for n in leaves(self.graph, {node: own}))
+            for node, own in opened(self.graph, self.members).items()
+        }
 
 
-def expected_total(graph: FactorGraph, amounts: Amounts, evidence: Evidence) -> float:
-    if len(amounts) > _MOST_ASKED_SINGLY:
-        rows = some_marginals(graph, tuple(amounts), evidence)
-    else:
-        rows = [posterior(graph, (node,), evidence) for node in amounts]
-    return math.fsum(map(np.dot, rows, amounts.values()))
-
-
-def total_distribution(
-    graph: FactorGraph, amounts: Amounts, evidence: Evidence, unit: float | None = None
-) -> Distribution:
-    """With `unit`, each amount is first rounded to its nearest multiple."""
-    whole, step = _as_whole_numbers(amounts, unit)
-    _check_totals(whole, step)
-    factors = factors_for(graph.structure, whole, evidence)
-    plan = plan_for([f.scope for f in factors] + [(n,) for n in whole], graph.structure.sizes, ())
-    logs = [logarithm(table_of(graph, factor, evidence)) for factor in factors]
-    pieces = {}
-    for node, own in whole.items():
-        totals, position = np.unique(own, return_inverse=True)
-        pieces[len(logs)] = _Piece(
-            (node,), np.zeros(len(own)), totals, np.eye(len(totals))[position]
+def _finite(value: float, what: str) -> float:
+    if not math.isfinite(value):
+        raise InputError(
+            f"The {what} is infinite, as a tail is too heavy to have a mean; give the claims a "
+            "limit or a lighter tail, or use BN_VAR."
         )
-        logs.append(np.zeros(len(own)))
-    waiting = list(_pieces(plan, logs, pieces))
-    uses = Counter(variable for piece in waiting for variable in piece.scope)
-    total = _plain((), np.zeros(()))
-    for piece in waiting:
-        uses.subtract(piece.scope)
-        kept = [variable for variable in {*total.scope, *piece.scope} if uses[variable]]
-        total = _added(total, piece, kept, plan.sizes)
-    if total.logs == -math.inf:
-        raise impossible(graph, evidence)
-    possible = total.shares > 0
-    values = [float(count * step) for count in total.totals[possible].tolist()]
-    return Distribution(np.array(values), total.shares[possible] / total.shares.sum())
+    return value
 
 
-def _as_whole_numbers(amounts: Amounts, unit: float | None) -> tuple[dict[int, _Whole], Decimal]:
-    if unit is not None and not 0 < unit < math.inf:
-        raise InputError(f"The unit is {unit:g}; give a number above 0, such as 1000.")
-    exact = {node: [Decimal(number_text(a)) for a in own.tolist()] for node, own in amounts.items()}
-    finest = min(int(amount.as_tuple().exponent) for own in exact.values() for amount in own)
-    step = Decimal(number_text(unit)) if unit else Decimal(1).scaleb(finest)
-    counts = {
-        node: [int((amount / step).to_integral_value(ROUND_HALF_UP)) for amount in own]
-        for node, own in exact.items()
-    }
-    fits = sum(max(map(abs, own)) for own in counts.values()) < 2**62
-    return {node: np.array(own, np.int64 if fits else object) for node, own in counts.items()}, step
+class _Discrete(Measures):
+    """Amounts on states alone, which are added exactly."""
+
+    def _settled(self, answer: Callable[[FactorGraph, Evidence], Array]) -> Array:
+        return settled(
+            self.graph, self.evidence, self.leaves, lambda m: answer(m.graph, m.evidence), moments=0
+        )
+
+    @cached_property
+    def _whole(self) -> Distribution:
+        found = []
+
+        def answer(graph: FactorGraph, evidence: Evidence) -> Array:
+            found.append(
+                discrete_totals.total_distribution(graph, self.leaves, evidence, self.unit)
+            )
+            return found[-1].probabilities
+
+        self._settled(answer)
+        return found[-1]
+
+    def distribution(self) -> Distribution:
+        return self._whole
+
+    def value_at_risk(self, level: float) -> float:
+        return tails.value_at_risk(self._whole, level)
+
+    def tail_mean(self, level: float) -> float:
+        return tails.tail_value_at_risk(self._whole, level)
+
+    def shares(self, level: float) -> Array:
+        return self._settled(lambda g, e: tails.tail_shares(g, self.leaves, e, self._whole, level))
+
+    def bounds(self, level: float) -> Array:
+        values = self.value_at_risk(level), self.tail_mean(level)
+        if self.graph.is_fixed:
+            return np.array([[value, 0.0, value, value] for value in values])
+        return np.array([[v, abs(v) * measures.TOLERANCE, math.nan, math.nan] for v in values])
 
 
-def _sums(totals: _Whole, amounts: _Whole) -> _Whole:
-    sums = np.sort(np.add.outer(amounts, totals), axis=None, kind="stable")  # merges sorted runs
-    distinct: _Whole = sums[np.append(True, sums[1:] != sums[:-1])]
-    return distinct
+class _Numeric(Measures):
+    """Totals with numeric members, on a grid."""
 
+    def settle(self, answer: Callable[[Total], Array], moments: int = 1) -> Array:
+        def on(model: Discretised) -> Array:
+            self.is_proven = not any(axis.is_smooth for axis in model.axes.values())
+            return answer(total_of(self.graph, self.evidence, model, self.members))
 
-def _check_totals(whole: dict[int, _Whole], step: Decimal) -> None:
-    totals = np.zeros(1, np.int64)
-    for own in whole.values():
-        is_few = len(totals) * len(own) <= 50 * MAX_TOTALS
-        if not is_few or len(totals := _sums(totals, np.unique(own))) > MAX_TOTALS:
-            span = float(sum(int(own.max() - own.min()) for own in whole.values()) * step)
+        return settled(
+            self.graph,
+            self.evidence,
+            self.members,
+            on,
+            measures.TOLERANCE,
+            moments=moments,
+            floor=lambda found: (
+                1e-3 * float(np.max(abs(found), where=np.isfinite(found), initial=0))
+            ),
+        )
+
+    def _check(self) -> None:
+        check_independent(self.graph, self.leaves)
+        for node in self.leaves:
+            if (found := is_inside_finding(self.graph, node, self.evidence)) is not None:
+                raise inside_finding(self.graph, node, found)
+
+    def _tail(self, level: float, answer: Callable[[Total, measures.Tail], Array]) -> Array:
+        self._check()
+        return self.settle(lambda total: answer(total, measures.tail(total, level)))
+
+    @cached_property
+    def _values(self) -> dict[float, Array]:
+        return {}
+
+    def _both(self, level: float) -> Array:
+        if level not in self._values:
+            if len(self._values) >= _MOST_LEVELS_KEPT:
+                self._values.clear()
+            self._values[level] = self._tail(level, lambda _, tail: tail.values)
+        return self._values[level]
+
+    def value_at_risk(self, level: float) -> float:
+        return float(self._both(level)[0])
+
+    def tail_mean(self, level: float) -> float:
+        return float(self._both(level)[1])
+
+    def shares(self, level: float) -> Array:
+        shares = self._tail(level, measures.shares)
+        return measures.adding_up(shares, self.tail_mean(level))
+
+    def bounds(self, level: float) -> Array:
+        found = []
+
+        def answer(total: Total, tail: measures.Tail) -> Array:
+            found.append(np.column_stack([tail.values, tail.errors, measures.bracket(total, tail)]))
+            return tail.values
+
+        self._tail(level, answer)
+        bounds = found[-1]
+        is_stressed = any(self.graph.nodes[node].is_total for node in self.evidence.amounts)
+        if is_stressed or not self.is_proven:
+            bounds[:, 1] += abs(bounds[:, 0]) * measures.TOLERANCE / 4
+            bounds[:, 2:] = math.nan
+        return bounds
+
+    def moments(self, count: int) -> Array:
+        if count > 1:
+            self._check()
+        return self.settle(lambda total: measures.moments(total, count), count)
+
+    def distribution(self) -> Distribution:
+        """The total rounded to a unit. The last row holds all that is beyond, at its mean."""
+        self._check()
+        ends: list[float] = []
+
+        def extent(total: Total) -> Array:
+            is_listed = total.is_atomic and not total.is_rough
+            ends[:] = total.low, total.high, total.unit * is_listed
+            return np.ones(1)
+
+        self.settle(extent)
+        low, _, step = ends
+        low = self.value_at_risk(1 - measures.HIGHEST_LEVEL) if low < 0 and not step else low
+        top = self.value_at_risk(_LAST_ROW_LEVEL)
+        if top == low or step:
+            top = self.value_at_risk(measures.HIGHEST_LEVEL)
+        is_few = step and (top - low) / step < _MOST_ROWS
+        unit = self.unit or (step if is_few else _round_unit((top - low) / _USUAL_ROWS))
+        first = math.floor(low / unit + 0.5)
+        count = math.floor(top / unit + 0.5) - first + 1
+        if count > _MOST_ROWS:
             raise TooLargeError(
-                f"The total can take over {MAX_TOTALS:,} values; give a unit to round the amounts "
-                f"to, such as {number_text(10.0 ** math.ceil(math.log10(span / 100_000)))}."
+                f"The distribution would have over {_MOST_ROWS:,} rows; give a unit such as "
+                f"{_round_unit((top - low) / _USUAL_ROWS):g}."
             )
 
+        def below(total: Total) -> Array:
+            return 1 + measures.rounded_chances(total, unit, first, count)  # held absolutely
 
-def _plain(scope: Scope, logs: Array) -> _Piece:
-    logs = np.asarray(logs)
-    return _Piece(scope, logs, np.zeros(1, np.int64), np.broadcast_to(1.0, (*logs.shape, 1)))
+        chances = np.diff(self.settle(below) - 1, prepend=0.0, append=1.0)
+        values = np.array([float(f"{k * unit:.14g}") for k in range(first, first + count + 1)])
+        if chances[-1] > 1 - measures.HIGHEST_LEVEL:
+            beyond = self.tail_mean(1 - float(chances[-1]))
+            values[-1] = max(beyond, values[-1] - unit / 2) if beyond < math.inf else values[-1]
+        is_shown = chances > 1e-11
+        return Distribution(values[is_shown], chances[is_shown] / chances[is_shown].sum())
 
 
-def _pieces(plan: Plan, logs: list[Array], pieces: dict[int, _Piece]) -> Iterator[_Piece]:
-    """The largest parts of the plan that hold at most one node's amounts, neighbours together.
+def _round_unit(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least or 1.0))
+    return next(k * power for k in (1, 2, 5, 10) if k * power >= least)
 
-    Adding these to one running total is far cheaper than joining two long distributions.
-    """
-    steps, later = fold(plan, logs, pieces, in_logs=True)
-    slots = [*logs, *later]
-    held = Counter(pieces.keys())
-    below: dict[int, list[int]] = {}
 
-    def piece(slot: int) -> _Piece:
-        return pieces.pop(slot) if held[slot] else _plain(plan.scopes[slot], slots[slot])
+class _OneNode(_Numeric):
+    """A numeric node that is no total, whose tail is exact."""
 
-    for step in steps:
-        held[step.out] = held[step.left] + held[step.right]
-        if held[step.out] == 1:
-            first, second = sorted((step.left, step.right), key=held.__getitem__)
-            pieces[step.out] = _added(
-                piece(second), piece(first), plan.scopes[step.out], plan.sizes
+    @cached_property
+    def _law(self) -> answers.LawOf:
+        return answers.law_of(self.graph, next(iter(self.leaves)), self.evidence)
+
+    def value_at_risk(self, level: float) -> float:
+        return self._law.quantile(level)
+
+    def tail_mean(self, level: float) -> float:
+        return self._law.tail_mean(level)
+
+    def shares(self, level: float) -> Array:
+        return np.array([self.tail_mean(level)])
+
+    def bounds(self, level: float) -> Array:
+        values = self.value_at_risk(level), self.tail_mean(level)
+        is_stressed = any(self.graph.nodes[node].is_total for node in self.evidence.amounts)
+        error = measures.TOLERANCE if is_stressed else TOLERANCE
+        return np.array([[v, abs(v) * error, math.nan, math.nan] for v in values])
+
+
+class _InRange(Measures):
+    """A total given its own range: its levels are higher ones of the total without that finding."""
+
+    def __init__(self, graph: FactorGraph, members: Members, evidence: Evidence, node: int) -> None:
+        super().__init__(graph, members, evidence)
+        self.node, self.band = node, evidence.amounts[node].band
+        self.whole = measures_for(graph, members, without(evidence, node))
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        def chance(band: Band) -> float:
+            return answers.range_probability(self.graph, self.node, band, self.whole.evidence)
+
+        answers.range_probability(
+            self.graph, self.node, self.band, self.evidence
+        )  # is it possible?
+        inside, band = chance(self.band), self.band
+        if band.high == math.inf:
+            return 1 - inside, 1.0
+        upto = chance(Band(-math.inf, band.high, False, band.has_high))
+        return max(upto - inside, 0.0), upto
+
+    def _level(self, level: float, is_tail: bool = True) -> float:
+        low, high = self._ends
+        if is_tail and high < 1:
+            raise inside_finding(self.graph, self.node, self.node)
+        if (found := low + level * (high - low)) > measures.HIGHEST_LEVEL:
+            raise InsideFindingError(
+                f"The level {level:g} within that range of {self.name} is beyond one in a million; "
+                "give a lower level, or a wider range."
             )
-        else:
-            below[step.out] = sorted((step.left, step.right), key=held.__getitem__)
-    waiting = [plan.result]
-    while waiting:  # the heavier branch first, which keeps the fewest variables open
-        slot = waiting.pop()
-        if slot in below:
-            waiting += below[slot]
-        else:
-            yield piece(slot)
+        return found
+
+    def distribution(self) -> Distribution:
+        raise inside_finding(self.graph, self.node, self.node)
+
+    def value_at_risk(self, level: float) -> float:
+        found = self.whole.value_at_risk(self._level(level, is_tail=False))
+        return min(max(found, self.band.low), self.band.high)
+
+    def tail_mean(self, level: float) -> float:
+        return self.whole.tail_mean(self._level(level))
+
+    def shares(self, level: float) -> Array:
+        return self.whole.shares(self._level(level))
+
+    def bounds(self, level: float) -> Array:
+        bounds = self.whole.bounds(self._level(level))
+        bounds[:, 1] += abs(bounds[:, 0]) * measures.TOLERANCE
+        bounds[:, 2:] = math.nan
+        return bounds
 
 
-def _added(long: _Piece, short: _Piece, kept: Collection[int], sizes: dict[int, int]) -> _Piece:
-    scope = tuple(sorted(kept))
-    axes = (*scope, *sorted({*long.scope, *short.scope}.difference(kept)))
-    totals = _sums(long.totals, short.totals)
-    cells = math.prod(sizes[variable] for variable in axes)
-    if max(cells, len(totals) * math.prod(sizes[variable] for variable in scope)) > MAX_TABLE_CELLS:
-        raise TooLargeError(
-            "The amounts have too many shared causes for so many totals; give a larger unit to "
-            "round them to, or observe some of the causes."
-        )
-    terms = aligned(long.logs, long.scope, axes) + aligned(short.logs, short.scope, axes)
-    logs = np.logaddexp.reduce(terms, tuple(range(len(scope), len(axes))), keepdims=True)
-    weights = np.exp(terms - np.where(logs > -math.inf, logs, 0.0))
-    # The axis of totals is long and stays last, as that of cases does.
-    kernel, made = kernel_for(
-        axes, (*long.scope, CASES), (*scope, CASES), sizes | {CASES: 1000}, cells * 1000
-    )
-    shape = [sizes[variable] for variable in scope]
-    shares = np.zeros((*shape, len(totals)))
-    for at, amount in enumerate(short.totals):
-        chance = weights * aligned(short.shares[..., at], short.scope, axes)
-        moved = aligned(kernel(chance, long.shares), made, (*scope, CASES))
-        where = np.searchsorted(totals, long.totals + amount)
-        is_run = where[-1] - where[0] == len(where) - 1
-        shares[..., slice(where[0], where[-1] + 1) if is_run else where] += moved
-    return _Piece(scope, np.reshape(logs, shape), totals, shares)
+@per_graph
+def _recent(graph: FactorGraph) -> dict[object, Measures]:
+    return {}
+
+
+def measures_for(
+    graph: FactorGraph, members: Members, evidence: Evidence, unit: float | None = None
+) -> Measures:
+    """Kept with the graph, so that the cells that ask about one total share its distribution."""
+    recent, key = _recent(graph), (members_key(members), evidence_key(evidence), unit)
+    found = recent.pop(key, None) or _fresh(graph, members, evidence, unit)
+    if len(recent) >= _MOST_KEPT:
+        del recent[next(iter(recent))]
+    recent[key] = found
+    return found
+
+
+def has_numeric(graph: FactorGraph, members: Members) -> bool:
+    return any(graph.nodes[node].is_numeric for node in leaves(graph, members))
+
+
+def _fresh(
+    graph: FactorGraph, members: Members, evidence: Evidence, unit: float | None
+) -> Measures:
+    discrete_totals.check_unit(unit)
+    if not has_numeric(graph, members):
+        return _Discrete(graph, members, evidence, unit)
+    parts = leaves(graph, members)
+    for node in (at for at in evidence.amounts if graph.nodes[at].is_total):
+        if set(members_key(leaves(graph, {node: _NO_AMOUNTS}))) == set(members_key(parts)):
+            return _InRange(graph, members, evidence, node)
+    is_one = len(parts) == 1 and not graph.nodes[next(iter(parts))].is_total
+    return (_OneNode if is_one else _Numeric)(graph, members, evidence, unit)
+
+
+@per_graph
+def _recent_means(graph: FactorGraph) -> dict[object, dict[int, float]]:
+    return {}
+
+
+def _means_in_range(graph: FactorGraph, node: int, evidence: Evidence) -> dict[int, float]:
+    """The mean of each leaf of a total, given the finding on that total."""
+    recent, key = _recent_means(graph), evidence_key(evidence)
+    if key not in recent:
+        band = evidence.amounts[node].band
+        answers.range_probability(graph, node, band, evidence)  # refuses what cannot be a finding
+        whole = _Numeric(graph, {node: _NO_AMOUNTS}, without(evidence, node))
+        means = whole.settle(lambda total: measures.means_in(total, band))
+        recent.clear()
+        recent[key] = dict(zip(whole.leaves, means.tolist()))
+    return recent[key]
+
+
+def _mean(graph: FactorGraph, members: Members, evidence: Evidence) -> float:
+    """Means add up whether or not the members are independent."""
+    means: list[float] = []
+    discrete, totals = {}, {}
+    for node, amounts in leaves(graph, members).items():
+        if not graph.nodes[node].is_numeric:
+            discrete[node] = amounts
+        elif (found := is_inside_finding(graph, node, evidence)) is not None:
+            if node not in (inside := _means_in_range(graph, found, evidence)):
+                raise inside_finding(graph, node, found)
+            means.append(inside[node])
+        elif graph.nodes[node].is_total:
+            totals[node] = amounts
+        else:
+            means.append(answers.law_of(graph, node, evidence).mean)
+    if totals:
+        means.append(float(_Numeric(graph, totals, evidence).moments(1)[0]))
+    if discrete:
+        means.append(discrete_totals.expected_total(graph, discrete, evidence))
+    return math.fsum(means)
+
+
+def expected_total(graph: FactorGraph, members: Members, evidence: Evidence) -> float:
+    if graph.is_fixed:
+        return discrete_totals.expected_total(graph, members, evidence)
+    name = listed([graph.names[node] for node in members])
+    return _finite(_mean(graph, members, evidence), f"mean of {name}")
+
+
+def total_figure(graph: FactorGraph, node: int, evidence: Evidence, which: str | float) -> float:
+    """A total's "mean" or "sd", which may be infinite, or its quantile at a level."""
+    members = {node: _NO_AMOUNTS}
+    if which == "mean":
+        return _mean(graph, members, evidence)
+    if isinstance(which, str):
+        return float(_Numeric(graph, members, evidence).moments(2)[1])
+    return measures_for(graph, members, evidence).value_at_risk(which)

@@ -1,6 +1,8 @@
 """The public Python names. All but the readers and writers of files need numpy alone."""
 
 from xlbn.api.analysis import (
+    allocate,
+    bounds,
     decide,
     distribution,
     expect,
@@ -57,7 +59,9 @@ __all__ = [
     "ProblemsError",
     "TooLargeError",
     "XlbnError",
+    "allocate",
     "approximate",
+    "bounds",
     "check",
     "decide",
     "distribution",

@@ -1,7 +1,9 @@
 """Money, decisions, reasons, sensitivity and time, by the names of nodes and states."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from xlbn.analysis import reasons, tuning
 from xlbn.analysis.sensitivity import Slope
@@ -15,7 +17,7 @@ from xlbn.model.evidence import Evidence, read_evidence
 from xlbn.queries import money, reasoning
 from xlbn.queries.arguments import event_of, number, outcome
 
-# Nodes whose states are numbers, or an amount for each state by node.
+# Numeric nodes, those whose states are numbers, or an amount for each state by node.
 Money: TypeAlias = Names | Mapping[str, Mapping[Any, float]]
 
 
@@ -62,34 +64,53 @@ def distribution(
 ) -> dict[float, float]:
     """The probability of each total, from the smallest up. `unit` rounds the amounts first."""
     graph, findings = asked(network, evidence, amounts)
-    values, probabilities = money.distribution(graph, _amounts(amounts), findings, unit)
-    return dict(zip(values.tolist(), probabilities.tolist()))
+    return dict(money.distribution(graph, _amounts(amounts), findings, unit))
+
+
+def _by_level(level: Any, find: Callable[[object], float]) -> Any:
+    return [find(own) for own in level] if np.ndim(level) else find(level)
 
 
 def value_at_risk(
     network: Network,
     amounts: Money,
-    level: float,
+    level: float | Sequence[float],
     evidence: Findings = None,
     *,
     unit: float | None = None,
-) -> float:
-    """The smallest total that is not exceeded with probability `level`."""
+) -> Any:
+    """The smallest total that is not exceeded with probability `level`; for several, a list."""
     graph, findings = asked(network, evidence, amounts)
-    return money.value_at_risk(graph, _amounts(amounts), level, findings, unit)
+    return _by_level(level, money.value_at_risk(graph, _amounts(amounts), findings, unit))
 
 
 def tail_value_at_risk(
     network: Network,
     amounts: Money,
-    level: float,
+    level: float | Sequence[float],
     evidence: Findings = None,
     *,
     unit: float | None = None,
-) -> float:
-    """The mean of the worst (1 - level) of the total's distribution."""
+) -> Any:
+    """The mean of the worst (1 - level) of the total's distribution; for several, a list."""
     graph, findings = asked(network, evidence, amounts)
-    return money.tail_value_at_risk(graph, _amounts(amounts), level, findings, unit)
+    return _by_level(level, money.tail_value_at_risk(graph, _amounts(amounts), findings, unit))
+
+
+def allocate(
+    network: Network, amounts: Money, level: float, evidence: Findings = None
+) -> dict[str, float]:
+    """Each node's mean in the total's tail. They add up to the tail value at risk."""
+    graph, findings = asked(network, evidence, amounts)
+    return money.allocate(graph, _amounts(amounts), level, findings)
+
+
+def bounds(
+    network: Network, amounts: Money, level: float, evidence: Findings = None
+) -> dict[str, money.Bounds]:
+    """For "VaR" and "TVaR": the value, its estimated error, and a proven bracket or None."""
+    graph, findings = asked(network, evidence, amounts)
+    return money.bounds(graph, _amounts(amounts), level, findings)
 
 
 def decide(network: Network, payoffs: Any, evidence: Findings = None, *, cases: Any = None) -> Any:

@@ -14,6 +14,7 @@ from xlbn.inference.numeric.discretise import LOG_INFINITESIMAL
 from xlbn.inference.numeric.discretised import Discretised
 from xlbn.inference.numeric.laws import Law, law_in
 from xlbn.inference.numeric.settle import settled
+from xlbn.inference.totals.members import inside_finding, is_inside_finding
 from xlbn.model.bands import Band
 from xlbn.model.cases import Cases
 from xlbn.model.compiled import FactorGraph
@@ -108,6 +109,8 @@ def measures_of(
     moments: int = 1,
 ) -> Array:
     """Figures of a numeric node's posterior. One near 0 holds to a millionth of the spread."""
+    if (total := is_inside_finding(graph, node, evidence)) is not None:
+        raise inside_finding(graph, node, total)
     spreads = [0.0]
 
     def answer(model: Discretised) -> Array:

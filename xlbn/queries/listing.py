@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 
+from xlbn.analysis.totals import total_figure
 from xlbn.inference import answers
 from xlbn.inference.marginals import all_marginals
 from xlbn.inference.numeric.laws import Law
+from xlbn.inference.totals.members import InsideFindingError
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import Evidence
@@ -29,7 +31,7 @@ def figures(
     if 0 in levels.values():
         raise InputError("P0 is no percentile; give one above 0 and below 100.")
     if graph.nodes[node].is_total:
-        raise graph.nodes[node].unserved("A list")
+        return [total_figure(graph, node, evidence, levels.get(key, key)) for key in keys]
 
     def find(law: Law) -> list[float]:
         moments = {"mean": law.mean, "sd": math.sqrt(law.variance)}
@@ -41,10 +43,24 @@ def figures(
     return list(found.tolist())
 
 
+def _listed(graph: FactorGraph, node: int, evidence: Evidence) -> list[float]:
+    """NaN for a figure that a finding on a total puts out of reach, so that the list survives."""
+    if not any(graph.nodes[at].is_total for at in evidence.amounts):
+        return figures(graph, node, evidence)
+
+    def one(label: str) -> float:
+        try:
+            return figures(graph, node, evidence, [label])[0]
+        except InsideFindingError:
+            return math.nan
+
+    return list(map(one, FIGURES))
+
+
 def shown_for(graph: FactorGraph, node: int, evidence: Evidence) -> list[float]:
     """A value for each of the node's `listed` labels."""
     if graph.nodes[node].is_numeric:
-        return figures(graph, node, evidence)
+        return _listed(graph, node, evidence)
     return list(answers.posterior(graph, (node,), evidence).tolist())
 
 
@@ -54,6 +70,6 @@ def shown_for_all(graph: FactorGraph, evidence: Evidence) -> list[list[float]]:
     discrete = tuple(at for at, node in enumerate(graph.nodes) if not node.is_numeric)
     rows = dict(zip(discrete, answers.some_marginals(graph, discrete, evidence)))
     return [
-        rows[at].tolist() if at in rows else figures(graph, at, evidence)
+        rows[at].tolist() if at in rows else _listed(graph, at, evidence)
         for at in range(len(graph.nodes))
     ]

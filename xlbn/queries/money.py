@@ -1,11 +1,14 @@
 """Questions of totals and decisions. Those that serve many cases give a function of evidence."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import NamedTuple
 
 from xlbn.analysis import decisions, tails, totals
 from xlbn.model.cells import Grid
 from xlbn.model.compiled import FactorGraph
+from xlbn.model.errors import InputError
 from xlbn.model.evidence import Evidence
 from xlbn.queries.arguments import nodes_named, number, optional_number
 from xlbn.tables.amounts import Amounts, amounts_of_states, lists_amounts, read_amounts
@@ -24,23 +27,65 @@ def expect(graph: FactorGraph, amounts: Grid) -> Callable[[Evidence], float]:
 
 def distribution(
     graph: FactorGraph, amounts: Grid, evidence: Evidence, unit: object
-) -> totals.Distribution:
+) -> list[tuple[float, float]]:
     step = optional_number(unit, "unit")
-    return totals.total_distribution(graph, amounts_in(graph, amounts), evidence, step)
+    found = totals.measures_for(graph, amounts_in(graph, amounts), evidence, step).distribution()
+    return list(zip(found.totals.tolist(), found.probabilities.tolist()))
+
+
+def _level(level: object) -> float:
+    return tails.check_level(number(level, "level"))
+
+
+def _at(find: Callable[[float], float], level: object) -> float:
+    return find(_level(level))
+
+
+def _measures(
+    graph: FactorGraph, amounts: Grid, evidence: Evidence, unit: object = None
+) -> totals.Measures:
+    members, step = amounts_in(graph, amounts), optional_number(unit, "unit")
+    if step is not None and totals.has_numeric(graph, members):
+        raise InputError("Numeric nodes are not rounded, as xlbn finds their grid; leave unit out.")
+    return totals.measures_for(graph, members, evidence, step)
 
 
 def value_at_risk(
-    graph: FactorGraph, amounts: Grid, level: object, evidence: Evidence, unit: object
-) -> float:
-    at = tails.check_level(number(level, "level"))
-    return tails.value_at_risk(distribution(graph, amounts, evidence, unit), at)
+    graph: FactorGraph, amounts: Grid, evidence: Evidence, unit: object
+) -> Callable[[object], float]:
+    """As a function of the level."""
+    return partial(_at, lambda at: _measures(graph, amounts, evidence, unit).value_at_risk(at))
 
 
 def tail_value_at_risk(
-    graph: FactorGraph, amounts: Grid, level: object, evidence: Evidence, unit: object
-) -> float:
-    at = tails.check_level(number(level, "level"))
-    return tails.tail_value_at_risk(distribution(graph, amounts, evidence, unit), at)
+    graph: FactorGraph, amounts: Grid, evidence: Evidence, unit: object
+) -> Callable[[object], float]:
+    return partial(_at, lambda at: _measures(graph, amounts, evidence, unit).tail_value_at_risk(at))
+
+
+def allocate(
+    graph: FactorGraph, amounts: Grid, level: object, evidence: Evidence
+) -> dict[str, float]:
+    return _measures(graph, amounts, evidence).allocation(_level(level))
+
+
+class Bounds(NamedTuple):
+    """A figure, its estimated error, and a proven bracket where there is one."""
+
+    value: float
+    error: float | None
+    low: float | None
+    high: float | None
+
+
+def bounds(
+    graph: FactorGraph, amounts: Grid, level: object, evidence: Evidence
+) -> dict[str, Bounds]:
+    rows = _measures(graph, amounts, evidence).bounds(_level(level)).tolist()
+    return {
+        name: Bounds(value, *(x if math.isfinite(x + value) else None for x in rest))
+        for name, (value, *rest) in zip(("VaR", "TVaR"), rows)
+    }
 
 
 def decide(graph: FactorGraph, payoffs: Grid) -> Callable[[Evidence], dict[str, float]]:

@@ -13,7 +13,7 @@ from xlbn.model.labels import label_key, label_text, listed, shortened
 from xlbn.model.node import Array
 from xlbn.tables.blocks import filled
 
-Amounts: TypeAlias = dict[int, Array]  # by node position, an amount for each state
+Amounts: TypeAlias = dict[int, Array]  # by node position, an amount for each state, if any
 
 _LARGEST = 1e100
 
@@ -27,7 +27,7 @@ def money_in(cell: Cell, what: str) -> float:
 
 
 def amounts_of_states(graph: FactorGraph, nodes: Iterable[int]) -> Amounts:
-    """For nodes whose states are numbers."""
+    """For numeric nodes, and those whose states are numbers."""
     amounts = {}
     for position in nodes:
         node = graph.nodes[position]
@@ -68,6 +68,13 @@ def read_amounts(graph: FactorGraph, grid: Grid) -> Amounts:
             position = graph.position(name)
         node = graph.nodes[position]
         own = amounts.setdefault(position, np.full(len(node.states), np.nan))
+        if node.is_numeric:
+            if filled([state, cell]):
+                raise InputError(
+                    f"{node.name} is numeric, and is its own amount; leave the two cells beside it "
+                    "empty."
+                )
+            continue
         if is_blank(state):
             raise InputError(
                 f"An amount of {node.name} has no state; name it, or leave totals out of the range."

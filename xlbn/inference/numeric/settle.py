@@ -12,6 +12,7 @@ from xlbn.inference.marginals import some_marginals
 from xlbn.inference.numeric.discretise import LOG_INFINITESIMAL, Discretiser, Layout, layout_of
 from xlbn.inference.numeric.discretised import Discretised, Table
 from xlbn.inference.numeric.panels import Grid, Span
+from xlbn.inference.totals.stress import range_likelihood
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
@@ -96,7 +97,7 @@ def _with_totals(done: Discretiser) -> Discretiser:
                 f"{graph.names[node]} is a total; give it a range, such as >={band.low:g}."
             )
         done.link(amounts.keys() - {node})
-        scope, table = range_likelihood(done.model, node, band)
+        scope, table = range_likelihood(graph, done.layout.evidence, done.model, node)
         done.factors[node] = scope, [Link(range(len(scope)), np.asarray(table)[..., None])]
         done.link(amounts)
     return done
@@ -171,7 +172,3 @@ def _merged(spans: list[Span]) -> list[Span]:
         else:
             merged.append((low, high))
     return merged
-
-
-def range_likelihood(model: Discretised, node: int, band: object) -> Table:
-    raise model.graph.nodes[node].unserved("A finding")
