@@ -116,7 +116,8 @@ class Count(Distribution):
         k, (start, slope) = np.floor(inside), self._line
         tail = np.exp(np.where(x < self.mean, *self.log_tails(k)))
         excess = (start + slope * k) * np.exp(self.log_density(k))
-        return np.asarray(np.minimum(x, self.mean) - (excess - np.abs(inside - self.mean) * tail))
+        limited = np.minimum(x, self.mean) - (excess - np.abs(inside - self.mean) * tail)
+        return np.where(x > self.support[0], limited, x)
 
 
 @quiet
