@@ -93,7 +93,7 @@ def _recalled(graph: FactorGraph, target: int, evidence: Evidence) -> Array:
 
 
 def _figure(value: float) -> Cell:
-    return value if math.isfinite(value) else _INFINITE
+    return value if math.isfinite(value) else "" if math.isnan(value) else _INFINITE
 
 
 def _numeric(

@@ -8,6 +8,7 @@ from xlbn.analysis.totals import total_figure
 from xlbn.inference import answers
 from xlbn.inference.marginals import all_marginals
 from xlbn.inference.numeric.laws import Law
+from xlbn.inference.totals.measures import UnsettledError
 from xlbn.inference.totals.members import InsideFindingError
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
@@ -44,14 +45,14 @@ def figures(
 
 
 def _listed(graph: FactorGraph, node: int, evidence: Evidence) -> list[float]:
-    """NaN for a figure that a finding on a total puts out of reach, so that the list survives."""
-    if not any(graph.nodes[at].is_total for at in evidence.amounts):
+    """NaN for a figure of a total, or of its part, that is out of reach: the list survives."""
+    if not any(graph.nodes[at].is_total for at in (node, *evidence.amounts)):
         return figures(graph, node, evidence)
 
     def one(label: str) -> float:
         try:
             return figures(graph, node, evidence, [label])[0]
-        except InsideFindingError:
+        except (InsideFindingError, UnsettledError):
             return math.nan
 
     return list(map(one, FIGURES))

@@ -37,8 +37,12 @@ class Tail(NamedTuple):
     lattice: Lattice | None
 
 
-def unsettled(total: Total) -> TooLargeError:
-    return TooLargeError(
+class UnsettledError(TooLargeError):
+    """Lists of all nodes leave such a figure blank."""
+
+
+def unsettled(total: Total) -> UnsettledError:
+    return UnsettledError(
         f"{total.name} has not settled to 0.01% on {MOST_POINTS:,} points, as its amounts are of "
         "very different sizes or its claims very many; round the listed amounts and limits, or "
         "put the small, frequent claims in one Normal or Gamma node."
