@@ -154,6 +154,10 @@ def simulated(case: Case) -> tuple[float, float]:
 def main() -> None:
     warnings.simplefilter("ignore")
     logging.disable()
+    import gemact  # noqa: F401
+    import twiggy
+
+    twiggy.emitters.clear()  # gemact's log
     print(f"| Case | xlbn | Its error | aggregate | gemact | Times faster | {_YEARS:,} years |")
     print("|---" * 7 + "|")
     ratios = []

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import optimize, stats
-from xlbn.model.formula_text import parse
 
 import xlbn
 from tests.support.compounds import book, compound, law, numeric, total
 from xlbn.inference.totals.total import Total
+from xlbn.model.formula_text import parse
 
 WIDE = law("Lognormal", mu=0, sigma=2)
 CLAIM = law("Lognormal", median=100, sigma=1.2)

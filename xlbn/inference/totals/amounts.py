@@ -38,6 +38,9 @@ def times(weight: Array, amount: Array) -> Array:
 def by_cell(laws: Laws, f: Callable[..., Any], *arguments: Any) -> Any:
     """`f(distribution, *arguments)`, whose first axes are those of the laws."""
     arguments = np.broadcast_arrays(*arguments)
+    if not laws.shape:
+        found = f(laws.groups[0][1], *(own.ravel() for own in arguments))
+        return np.broadcast_to(found, arguments[0].size).reshape(arguments[0].shape)
     shape = (*laws.shape, *arguments[0].shape[len(laws.shape) :])
     flat = [np.broadcast_to(a, shape).reshape(math.prod(laws.shape), -1) for a in arguments]
     result = np.empty(flat[0].shape, flat[0].dtype)
@@ -150,11 +153,22 @@ class Shaped(Amount):
         return np.asarray(by_cell(self.laws, lambda law, _: f(law), np.zeros(self.shape)))
 
     def _log_mass(self, low: Array | float, high: Array | float) -> Array:
+        if not np.any(low < high):  # as for most claims, which have no limit
+            return np.full(np.broadcast(low, high).shape, -math.inf)
+        if np.all((low == -math.inf) & (high == math.inf)):
+            return np.zeros(np.broadcast(low, high).shape)
         return np.asarray(by_cell(self.laws, lambda law, a, b: law.log_mass(a, b), low, high))
 
-    def _within(self, which: int, low: Array, high: Array) -> Array:
-        found = by_cell(self.laws, lambda law, a, b: law.moments_within(a, b)[which], low, high)
-        return np.asarray(found)
+    def _within(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """The mean and the variance, which travel as the two parts of one number."""
+
+        def both(law: Distribution, start: Spectrum, stop: Spectrum) -> Spectrum:
+            found = np.empty(start.shape, complex)
+            found.real, found.imag = law.moments_within(start.real, stop.real)
+            return found
+
+        found = by_cell(self.laws, both, low.astype(complex), high)
+        return found.real, found.imag
 
     @cached_property
     def _has_atoms(self) -> Array:
@@ -187,7 +201,7 @@ class Shaped(Amount):
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
-        mean, variance = (self._within(which, self.low, self.high) for which in (0, 1))
+        mean, variance = self._within(self.low, self.high)
         if not self.is_layer:
             return mean, variance
         (none, full), part = self._outside, np.exp(self._log_mass(self.low, self.high))
@@ -238,7 +252,7 @@ class Shaped(Amount):
         if self.is_piece:
             scale = self._log_scale[..., None]
             below, above = self._log_mass(low, inside), self._log_mass(inside, high)
-            limited = times(np.exp(below - scale), self._within(0, low, inside))
+            limited = times(np.exp(below - scale), self._within(low, inside)[0])
             limited = limited + x * np.exp(above - scale)
         else:
             limited = by_cell(self.laws, lambda law, at: law.limited_mean(at), inside)
