@@ -116,7 +116,7 @@ def peer_time(case: Case, peer: Callable[[Row, float, int], Any]) -> float:
     def work(step: float, power: int) -> list[Any]:
         return [peer(row, step, power) for row in rows]
 
-    for power in range(9, 19):
+    for power in range(11 if case.causes else 9, 19):
         for reach in (1.25, 2.5):
             size = 2**power
             step = 5000 / math.floor(5000 * size / (reach * case.truth))  # holds the limits

@@ -156,6 +156,8 @@ def percent(probability: float, decimals: int = 2) -> str:
 
 def figure(number: float) -> str:
     """An amount, to be read."""
+    if math.isnan(number):
+        return "unknown"
     return (
         "infinite"
         if math.isinf(number)

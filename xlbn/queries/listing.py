@@ -9,7 +9,7 @@ from xlbn.inference import answers
 from xlbn.inference.marginals import all_marginals
 from xlbn.inference.numeric.laws import Law
 from xlbn.inference.totals.measures import UnsettledError
-from xlbn.inference.totals.members import InsideFindingError
+from xlbn.inference.totals.members import InsideFindingError, is_inside_finding
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.errors import InputError
 from xlbn.model.evidence import Evidence
@@ -46,7 +46,7 @@ def figures(
 
 def _listed(graph: FactorGraph, node: int, evidence: Evidence) -> list[float]:
     """NaN for a figure of a total, or of its part, that is out of reach: the list survives."""
-    if not any(graph.nodes[at].is_total for at in (node, *evidence.amounts)):
+    if not graph.nodes[node].is_total and is_inside_finding(graph, node, evidence) is None:
         return figures(graph, node, evidence)
 
     def one(label: str) -> float:

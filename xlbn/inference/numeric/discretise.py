@@ -189,7 +189,10 @@ class Discretiser:
                 table = np.diff(np.stack(below, axis=-1))
                 model.possible[at] = abs(table).reshape(-1, len(axis.low)).max(axis=0) > 1e-9
                 return Table(laws.scope, table)
-            logs = laws.each(lambda law: law.log_mass(axis.low, axis.high))
+            if np.isinf(cuts).all():  # one piece, as most counts and claims have
+                logs = np.zeros((*laws.shape, 1))
+            else:
+                logs = laws.each(lambda law: law.log_mass(axis.low, axis.high))
             # Between an open edge and a closed one lies one number, which only an atom can take.
             if not any(law.has_atoms for _, law in laws.groups):
                 logs[..., np.nextafter(axis.low, math.inf) == axis.high] = -math.inf

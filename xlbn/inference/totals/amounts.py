@@ -155,7 +155,9 @@ class Shaped(Amount):
     def _log_mass(self, low: Array | float, high: Array | float) -> Array:
         if not np.any(low < high):  # as for most claims, which have no limit
             return np.full(np.broadcast(low, high).shape, -math.inf)
-        if np.all((low == -math.inf) & (high == math.inf)):
+        if np.all(high < self._least):
+            return np.full(np.broadcast(low, high).shape, -math.inf)
+        if np.all((low < self._least) & (high == math.inf)):
             return np.zeros(np.broadcast(low, high).shape)
         return np.asarray(by_cell(self.laws, lambda law, a, b: law.log_mass(a, b), low, high))
 
@@ -163,12 +165,22 @@ class Shaped(Amount):
         """The mean and the variance, which travel as the two parts of one number."""
 
         def both(law: Distribution, start: Spectrum, stop: Spectrum) -> Spectrum:
-            found = np.empty(start.shape, complex)
-            found.real, found.imag = law.moments_within(start.real, stop.real)
+            found, (least, most) = np.empty(start.shape, complex), law.support
+            is_cut = start.real >= least if law.has_atoms else start.real > least
+            if (is_cut | (stop.real < most)).any():
+                found.real, found.imag = law.moments_within(start.real, stop.real)
+            else:
+                found.real, found.imag = law.mean, law.variance
             return found
 
         found = by_cell(self.laws, both, low.astype(complex), high)
         return found.real, found.imag
+
+    @cached_property
+    def _least(self) -> float:
+        """Nothing lies below it, nor on it unless that is an atom."""
+        ends = ((float(np.min(law.support[0])), law.has_atoms) for _, law in self.laws.groups)
+        return min(end if is_atom else math.nextafter(end, math.inf) for end, is_atom in ends)
 
     @cached_property
     def _has_atoms(self) -> Array:
