@@ -47,6 +47,7 @@ class Measures(ABC):
     ) -> None:
         self.graph, self.members, self.evidence, self.unit = graph, members, evidence, unit
         self.leaves = leaves(graph, members)
+        self._last_shares = math.nan, _NO_AMOUNTS
         self.name = listed([graph.names[node] for node in members])
 
     @abstractmethod
@@ -72,7 +73,9 @@ class Measures(ABC):
 
     def allocation(self, level: float) -> dict[str, float]:
         self.tail_value_at_risk(level)
-        shares = dict(zip(self.leaves, self.shares(level).tolist()))
+        if self._last_shares[0] != level:  # a sheet may ask once for each row
+            self._last_shares = level, self.shares(level)
+        shares = dict(zip(self.leaves, self._last_shares[1].tolist()))
         return {
             self.graph.names[node]: math.fsum(shares[n] for n in leaves(self.graph, {node: own}))
             for node, own in opened(self.graph, self.members).items()

@@ -117,9 +117,10 @@ class Discretised:
                 positions[(low < inside) & (inside <= high)] = at
         for state in np.flatnonzero((positions < 0) & self.possible[parent])[:1]:
             ends = (own.low[state], own.high[state]) if own.points is None else (own.points[state],)
+            shown = dict.fromkeys(number_text(end * (abs(end) > 1e-300)) for end in ends)
             raise InputError(
                 f"No band in the table of {node.name} holds {node.parents[axis]} at "
-                f"{' to '.join(dict.fromkeys(map(number_text, ends)))}; add one, or a row with *."
+                f"{' to '.join(shown)}; add one, or a row with *."
             )
         return parent, np.maximum(positions, 0)
 
