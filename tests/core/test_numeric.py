@@ -299,3 +299,32 @@ def test_in_cells():
     assert [row[3] for row in rows] == approx([0.0887241959542, 0.2, 0.2])
     for name, arguments in (("BN_MPE", []), ("BN_TUNE", [[["Sex"]], [["f"]], [[0.3]]])):
         assert "cannot serve BMI" in call(name, [model, *arguments])[0][0].reason
+
+
+def with_child(prior, child):
+    return network(numeric("X", prior), numeric("Y", child, given=["X"]))
+
+
+STANDARD = "Normal", {"mean": 0, "sd": 1}
+
+
+def test_answers_that_lean_on_the_far_tails():
+    model = with_child(STANDARD, ("Exact", {"value": "EXP(4*X)"}))
+    assert xlbn.expect(model, "Y") == approx(math.exp(8), rel=1e-6)
+    model = with_child(("Poisson", {"mean": 3}), ("Binomial", {"n": "X", "p": 0.5}))
+    assert xlbn.expect(model, "X", "Y=40") == approx(41.5, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("prior", "child", "state"),
+    [
+        (("Pareto", {"min": 1, "shape": 0.9}), ("Exponential", {"mean": "X"}), "mean"),
+        (("Pareto", {"min": 1, "shape": 1.5}), ("Exponential", {"mean": "X"}), "sd"),
+        (STANDARD, ("Exact", {"value": "1/X"}), "mean"),
+        (("Gamma", {"shape": 0.01, "scale": 1}), ("Poisson", {"mean": "X"}), "0"),
+        (("Beta", {"alpha": 0.3, "beta": 0.2}), ("Binomial", {"n": 5, "p": "X"}), "5"),
+    ],
+)
+def test_what_no_grid_can_hold_is_refused(prior, child, state):
+    model = [[text.encode(with_child(prior, child))]]
+    assert "does not settle" in call("BN_QUERY", [model, [["Y"]], [[state]]])[0][0].reason

@@ -294,6 +294,7 @@ def _first_grid(node: Node, laws: Laws, within: tuple[float, float], cuts: set[f
         laws.rows.size <= _MOST_ROWS_RESOLVED
     ):  # a narrow row must not fall between a wide one's points
         edges += ends.ravel().tolist()
+        edges += [x for _, law in laws.groups for x in np.ravel(getattr(law, "mode", ()))]  # a kink
         if laws.rows.size > 1:
             edges += np.concatenate(marks, None).tolist()
     return Grid(scale, bounds, ((start, stop),), _apart(scale.position(np.array(edges))), is_count)

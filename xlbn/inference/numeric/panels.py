@@ -87,7 +87,32 @@ class Grid:
         return (start + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()
 
     def doubled(self) -> "Grid":
-        return replace(self, panels=2 * self.panels)
+        """And wider, unevenly, so that an answer which leans on the far tails is seen to move."""
+        return replace(self.widened(0.11, 0.13), panels=2 * self.panels)
+
+    def widened(self, down: float, up: float) -> "Grid":
+        """By these shares of each span."""
+        least, most = self.bounds
+        spans = [
+            (
+                max(a - down * (b - a + self.is_count), least),
+                min(b + up * (b - a + self.is_count), most),
+            )
+            for a, b in self.spans
+        ]
+        return self.with_spans(spans)
+
+    def with_spans(self, spans: list[Span]) -> "Grid":
+        """Those that overlap, or are nearer than half of either's length, become one."""
+        if self.is_count:
+            spans = [(math.floor(low), math.ceil(high)) for low, high in spans]
+        merged: list[Span] = []
+        for low, high in sorted(spans):
+            if merged and low - merged[-1][1] <= min(high - low, merged[-1][1] - merged[-1][0]) / 2:
+                merged[-1] = merged[-1][0], max(high, merged[-1][1])
+            else:
+                merged.append((low, high))
+        return replace(self, spans=tuple(merged))
 
 
 def share_up_to(values: Array, axis: int, threshold: float) -> Array:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -14,14 +13,15 @@ from xlbn.inference.numeric.discretised import Discretised, Table
 from xlbn.inference.numeric.panels import Grid, Span
 from xlbn.inference.totals.stress import range_likelihood
 from xlbn.model.compiled import FactorGraph
-from xlbn.model.errors import InputError, TooLargeError
+from xlbn.model.errors import ImpossibleEvidenceError, InputError, TooLargeError
 from xlbn.model.evidence import Evidence
 from xlbn.model.labels import listed
 from xlbn.model.node import Array, Link
 
 TOLERANCE = 1e-6
 _LOG_DEPTH = 28.0  # a grid reaches as far as the posterior's log density is within this of its peak
-_MOST_MOVES, _MOST_PANELS = 60, 192
+_LOG_LOST = -21.0  # a log density at which what lies beyond could show in the sixth digit
+_MOST_MOVES, _MOST_PANELS, _MOST_SEARCHES = 60, 192, 3
 
 
 def settled(
@@ -47,24 +47,36 @@ def settled(
     def build(tempered: bool = False) -> Discretiser:
         return _with_totals(Discretiser(layout, grids, tempered, infinitesimal))
 
+    def searched() -> tuple[Discretiser, dict[int, Array]]:
+        """Findings that no point allows may yet be possible beyond the grids."""
+        for search in range(_MOST_SEARCHES + 1):
+            try:
+                return (done := build(tempered=True)), _marginals(done)
+            except ImpossibleEvidenceError:
+                if search == _MOST_SEARCHES:
+                    raise
+                grids.update({node: grid.widened(0.5, 0.5) for node, grid in grids.items()})
+        raise AssertionError
+
     if not layout.hidden:
         return answer(_checked(build()).model)
     before: Array | None = None
     with np.errstate(invalid="ignore"):  # a threshold's weights may be negative, and have no log
         for _ in range(_MOST_MOVES):
-            done = build(tempered=True)
-            shares = _marginals(done)
-            moved = {n: _narrowed(grid, shares[n], moments) for n, grid in grids.items()}
+            done, shares = searched()
+            moved = {
+                n: _narrowed(own, shares[n], moments, before is None) for n, own in grids.items()
+            }
+            if None in moved.values():
+                break
             if any(moved[node] is not grid for node, grid in grids.items()):
-                grids.update(moved)
-                before = None
+                grids.update({node: grid for node, grid in moved.items() if grid})
                 continue
             if done.is_resolved:
                 found = np.asarray(answer(_checked(done).model))
-                is_exact = all(grid.is_count for grid in grids.values())
                 if _rows_hold(done, shares, tolerance) and not np.isnan(found).any():
                     allowed = tolerance / 4 * np.maximum(abs(found), floor(found))
-                    if is_exact or (
+                    if (
                         before is not None
                         and before.shape == found.shape
                         and ((found == before) | (abs(found - before) <= allowed)).all()
@@ -132,8 +144,8 @@ def _rows_hold(done: Discretiser, shares: dict[int, Array], tolerance: float) ->
     return all(error(table) <= tolerance for table in done.row_errors.values())
 
 
-def _narrowed(grid: Grid, shares: Array, moments: int) -> Grid:
-    """The same object, where its spans are already about right."""
+def _narrowed(grid: Grid, shares: Array, moments: int, may_narrow: bool) -> Grid | None:
+    """The same object, where its spans are already about right. None where floats end too soon."""
     positions, weights = grid.points()
     with np.errstate(divide="ignore"):
         logs = np.log(shares / weights)
@@ -149,6 +161,9 @@ def _narrowed(grid: Grid, shares: Array, moments: int) -> Grid:
         changes = np.flatnonzero(np.diff(own > -_LOG_DEPTH, prepend=False, append=False))
         for first, after in changes.reshape(-1, 2):
             low, high = marks[first], marks[after + 1]
+            least, most = grid.scale.limits
+            if (low <= least and own[0] > _LOG_LOST) or (high >= most and own[-1] > _LOG_LOST):
+                return None
             reach = max(high - low, 2.0 * grid.is_count) / 2
             # Only a clear rise at an end widens, or narrowing and widening would alternate.
             if first == 0 and own[0] > 4 - _LOG_DEPTH and start > grid.bounds[0]:
@@ -156,19 +171,8 @@ def _narrowed(grid: Grid, shares: Array, moments: int) -> Grid:
             if after == len(own) and own[-1] > 4 - _LOG_DEPTH and stop < grid.bounds[1]:
                 high, is_cut = min(high + reach, grid.bounds[1]), True
             spans.append((float(low), float(high)))
-    if grid.is_count:
-        spans = [(math.floor(low), math.ceil(high)) for low, high in spans]
-    spans = _merged(spans)
-    length, was = (sum(high - low for low, high in own) for own in (spans, grid.spans))
-    return replace(grid, spans=tuple(spans)) if is_cut or length < 0.7 * was else grid
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    """Those that overlap, or are nearer than half of either's length."""
-    merged: list[Span] = []
-    for low, high in sorted(spans):
-        if merged and low - merged[-1][1] <= min(high - low, merged[-1][1] - merged[-1][0]) / 2:
-            merged[-1] = merged[-1][0], max(high, merged[-1][1])
-        else:
-            merged.append((low, high))
-    return merged
+    moved = grid.with_spans(spans)
+    length, was = (sum(high - low for low, high in own.spans) for own in (moved, grid))
+    if is_cut and not may_narrow:
+        return grid.with_spans([*spans, *grid.spans])
+    return moved if is_cut or (may_narrow and length < 0.7 * was) else grid
