@@ -100,6 +100,8 @@ def report(path: Path, reading: Reading, subject: Subject) -> bytes:
     parts += [tag("h2", "The network"), *_drawing(graph, posterior, found)]
     if subject.target and graph.is_fixed:
         parts += _tornado(subject, evidence)
+    elif subject.target:
+        parts.append(tag("p", "With numeric nodes there is no tornado; use BN_SENSITIVITY."))
     if subject.validation:
         parts.append(tag("h2", f"Validation of {subject.outcome}"))
         parts += validation_figures.section(subject.validation, subject.threshold)

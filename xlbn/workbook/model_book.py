@@ -155,10 +155,10 @@ class ModelBook:
             for column, (text, style) in enumerate(cells, 6):
                 # A space, as Calc without the add-in turns saved empty text into #NAME?.
                 page.formula(row, column, f'IF({node}=""," ",{text})', style)
+        self._bars(page.area(4, 6, bottom, 10), 9)
         line = self.writer.book.add_format(STYLES["first"])
         rule = {"type": "formula", "criteria": '=TRIM($F4)<>""', "format": line}
         page.sheet.conditional_format(3, 5, bottom - 1, 9, rule)
-        self._bars(page.area(4, 8, bottom, 9))
         page.sheet.set_column(10, 10, 16)
         print_down_to(page, self._last_printed, 7, 11)
         fill_down = "Not all states are listed; fill the last row of columns F to J further down."
@@ -172,22 +172,24 @@ class ModelBook:
         page.sheet.set_column(7, 7, 24, self.writer.style("percent"))
         listed = f"BN_PAD(BN_MARGINALS(Model,Findings),{room})"
         arrays = growing_list(page, area, listed, ["", "left", "percent"], 12, self._last_printed)
-        self._bars(area._replace(left=8))
+        self._bars(area, 8)
         failed = 'BN_WHY("BN_MARGINALS",Model,Findings)'
         return self._listing("H", f'IF(ISERROR($F$4),{failed},"{no_room(*arrays)}")')
 
-    def _bars(self, area: Area) -> None:
-        """In its last column. A numeric node's figures are no percentages, and have no bar."""
+    def _bars(self, area: Area, column: int) -> None:
+        """A numeric node's figures are no percentages, so a list with some has no bars."""
         page = self.query
         if not any(node.is_numeric for node in self.graph.nodes):
-            page.bars(area._replace(left=area.right))
+            page.bars(area._replace(left=column, right=column))
             return
-        is_figure = "OR(" + ",".join(f'EXACT($G4,"{label}")' for label in FIGURES) + ")"
-        for test, digits in (("<100", "0.0000"), (">=100", "#,##0")):
-            criteria = f"=AND({is_figure},ABS({cell_name(4, area.left)}){test})"
-            look = self.writer.book.add_format({"num_format": digits})
-            rule = {"type": "formula", "criteria": criteria, "format": look}
-            page.sheet.conditional_format(*(edge - 1 for edge in area[1:]), rule)
+        # Calc applies only the first rule that fits, so a node's first row brings its own line.
+        for labels, line in ((FIGURES[:1], STYLES["first"]), (FIGURES[1:], {})):
+            is_figure = "OR(" + ",".join(f'EXACT($G4,"{label}")' for label in labels) + ")"
+            for test, digits in (("<100", "0.0000"), (">=100", "#,##0")):
+                look = self.writer.book.add_format({**line, "num_format": digits})
+                criteria = f"=AND({is_figure},IFERROR(ABS($H4),0){test})"
+                rule = {"type": "formula", "criteria": criteria, "format": look}
+                page.sheet.conditional_format(*(edge - 1 for edge in area[1:]), rule)
 
     def _listing(self, column: str, otherwise: str) -> str:
         # An error counts as shown, as it is no plausible number.
