@@ -328,3 +328,16 @@ def test_answers_that_lean_on_the_far_tails():
 def test_what_no_grid_can_hold_is_refused(prior, child, state):
     model = [[text.encode(with_child(prior, child))]]
     assert "does not settle" in call("BN_QUERY", [model, [["Y"]], [[state]]])[0][0].reason
+
+
+def test_simulated_totals_follow_forced_claims_and_layers():
+    model = xlbn.from_tables(
+        [["N"], ["Distribution", "value"], ["Exact", 3]],
+        [["X"], ["Distribution", "mean"], ["Exponential", 1]],
+        [["L (compound)"], ["Count", "Claim"], ["N", "X"]],
+        [["M"], ["Distribution", "mean", "sd"], ["Normal", -15, 1]],
+        [["S (sum)"], ["Node", "Cover"], ["L", 50], ["M"]],
+    )
+    drawn = xlbn.simulate(model, 20_000, 1, "X=do(5)")
+    assert set(drawn["L"]) == {15} and xlbn.expect(model, "L", "X=do(5)") == approx(15)
+    assert np.mean(drawn["S"]) == approx(stats.norm.pdf(0), abs=0.02)

@@ -3,7 +3,9 @@
 import sys
 from graphlib import TopologicalSorter
 
-import grimp
+import pytest
+
+grimp = pytest.importorskip("grimp")  # Windows Python collects this file, and does not run it
 
 CORE = ("model", "inference", "tables", "analysis", "queries", "functions")
 ALLOWED = {"xlbn", "numpy", *sys.stdlib_module_names}

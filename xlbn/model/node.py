@@ -127,6 +127,8 @@ class Node(ABC):
     def position(self, state: object) -> int:
         position = self.positions.get(label_key(state))
         if position is None:
+            if self.is_numeric:
+                raise self.unserved("A table by states")
             text = label_text(state)
             raise InputError(
                 f"'{shortened(text)}' is not a state of {self.name}; "

@@ -35,6 +35,7 @@ def simulate_numbers(
     model = Discretiser(layout, {}).model
     states = simulate(model.graph, count, seed, model.evidence)
     draws, cases = _Draws(graph, generator(seed).spawn(1)[0]), np.arange(count)
+    draws.forced = {*evidence.forced, *(n for n, own in evidence.amounts.items() if own.is_forced)}
     for at in arcs_of(graph).order:
         axis = model.axes.get(at)
         if at not in layout.edges:  # no finding bears on it, but through its parents
@@ -53,12 +54,15 @@ def simulate_numbers(
 class _Draws:
     def __init__(self, graph: FactorGraph, rng: np.random.Generator) -> None:
         self.graph, self.rng = graph, rng
+        self.forced: set[int] = set()
         self.values: dict[int, Array] = {}
         self._claims_of: dict[int, str] = {}
 
     def fresh(self, at: int, cases: Codes) -> Array:
         """One draw for each of these cases, given the node's parents there."""
         node = self.graph.nodes[at]
+        if at in self.forced:
+            return self.values[at][cases]
         if isinstance(node, CompoundNode | SumNode):
             return self._total(at, node, cases)
         if node.is_numeric:
@@ -146,8 +150,8 @@ class _Draws:
         deductible, limit, retention, cover = layers[self._rows(at, node, cases)].T
         if isinstance(node, SumNode):
             total = np.sum([self._amounts(name) for name in node.members], axis=0)
-            # With no retention a sum may be negative.
-            kept = np.where(retention > 0, np.maximum(total - retention, 0), total)
+            is_layer = (retention > 0) | (cover < np.inf)  # only a plain sum may be negative
+            kept = np.where(is_layer, np.maximum(total - retention, 0), total)
             return np.asarray(np.minimum(kept, cover))
         for shared in map(self.graph.position, filter(None, (node.count, node.claim))):
             if (other := self._claims_of.setdefault(shared, node.name)) != node.name:
