@@ -271,7 +271,7 @@ def test_an_interruption_leaves_no_thread_or_file(tmp_path, model, monkeypatch, 
     def stop(*_):
         raise Stop
 
-    monkeypatch.setattr(scoring, "posteriors", stop)
+    monkeypatch.setattr(scoring, "case_chances", stop)
     (path := tmp_path / "c.csv").write_text("Amount\n" + "1\n" * 50_000)
     before = set(threading.enumerate())  # other tests' libraries keep pools of their own
     with pytest.raises(Stop):
