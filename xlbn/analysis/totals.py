@@ -250,7 +250,7 @@ class _OneNode(_Numeric):
 
     @cached_property
     def _law(self) -> answers.LawOf:
-        return answers.law_of(self.graph, next(iter(self.leaves)), self.evidence)
+        return answers.LawOf(self.graph, next(iter(self.leaves)), self.evidence)
 
     def value_at_risk(self, level: float) -> float:
         return self._law.quantile(level)
@@ -388,7 +388,7 @@ def _mean(graph: FactorGraph, members: Members, evidence: Evidence) -> float:
         elif graph.nodes[node].is_total:
             totals[node] = amounts
         else:
-            means.append(answers.law_of(graph, node, evidence).mean)
+            means.append(answers.LawOf(graph, node, evidence).mean)
     if totals:
         means.append(float(_Numeric(graph, totals, evidence).moments(1)[0]))
     if discrete:

@@ -145,9 +145,6 @@ class LawOf(NamedTuple):
         return float(measures_of(*self, lambda law: [law.tail_mean(level)])[0])
 
 
-law_of = LawOf
-
-
 def chance(graph: FactorGraph, target: int, chosen: Chosen, evidence: Evidence) -> float:
     if isinstance(chosen, Band):
         return range_probability(graph, target, chosen, evidence)

@@ -23,11 +23,12 @@ from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.errors import ImpossibleEvidenceError, InputError, TooLargeError
 from xlbn.model.evidence import Evidence
 from xlbn.model.kinds.logistic import LogisticNode
+from xlbn.model.kinds.numeric import COUNT_FAMILIES
 from xlbn.model.kinds.parametric import ParametricNode
 from xlbn.model.node import Array, Link, Node
 from xlbn.model.structure import Structure, structure_of, with_ancestors
 
-COUNTS = {"Poisson", "NegBin", "Binomial"}
+COUNTS = set(COUNT_FAMILIES) - {"Exact"}
 # At a point where some row has an atom, a density counts as this much, so an atom beats it.
 LOG_INFINITESIMAL = -200.0
 _FAR_TAIL, _MOST_COUNTS, _MOST_ROWS_RESOLVED = 1e-13, 50_000, 24

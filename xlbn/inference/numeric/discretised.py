@@ -65,6 +65,23 @@ def ends_of(band: Band) -> tuple[float, float]:
     return low, band.high if is_closed else math.nextafter(band.high, -math.inf)
 
 
+def band_positions(labels: tuple[str, ...], values: Array) -> Index:
+    """Of the band that holds each value, or else of *; -1 where there is neither."""
+    positions = np.full(len(values), labels.index("*") if "*" in labels else -1)
+    for at, band in enumerate(bands_of(labels)):
+        if band is not None:
+            low, high = ends_of(band)
+            positions[(low < values) & (values <= high)] = at
+    return positions
+
+
+def state_numbers(node: Node) -> Array:
+    numbers = list(map(quantity_in, node.states))
+    if None in numbers:
+        raise InputError(f"The states of {node.name} are not numbers; give it a column.")
+    return np.array(numbers, float)
+
+
 def families_of(node: Node) -> set[str]:
     return {row[0].family for row in node.rows} if isinstance(node, ParametricNode) else set()
 
@@ -108,13 +125,9 @@ class Discretised:
         parent = self.graph.position(node.parents[axis])
         if parent not in self.axes:
             return parent, np.arange(self.size(parent))
-        labels, own = node.cuts[axis], self.axes[parent]
-        positions = np.full(len(own.low), labels.index("*") if "*" in labels else -1)
-        for at, band in enumerate(bands_of(labels)):
-            if band is not None:
-                low, high = ends_of(band)
-                inside = own.high if own.points is None else own.points  # no edge divides a piece
-                positions[(low < inside) & (inside <= high)] = at
+        own = self.axes[parent]
+        inside = own.high if own.points is None else own.points  # no edge divides a piece
+        positions = band_positions(node.cuts[axis], inside)
         for state in np.flatnonzero((positions < 0) & self.possible[parent])[:1]:
             ends = (own.low[state], own.high[state]) if own.points is None else (own.points[state],)
             shown = dict.fromkeys(number_text(end * (abs(end) > 1e-300)) for end in ends)
@@ -128,10 +141,7 @@ class Discretised:
         """Of a parent that comes by its value. A formula is substituted, and never has a grid."""
         own = self.graph.nodes[node]
         if node not in self.axes:
-            numbers = list(map(quantity_in, own.states))
-            if None in numbers:
-                raise InputError(f"The states of {own.name} are not numbers; give it a column.")
-            return self.along(node, np.array(numbers))
+            return self.along(node, state_numbers(own))
         if (points := self.axes[node].points) is not None:
             return self.along(node, points)
         laws = self.laws(node)

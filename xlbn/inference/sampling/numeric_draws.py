@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from xlbn.inference.numeric.discretise import Discretiser, arcs_of, layout_of
-from xlbn.inference.numeric.discretised import ends_of
+from xlbn.inference.numeric.discretised import band_positions, state_numbers
 from xlbn.inference.sampling.simulation import check_draws, draw, generator, simulate
-from xlbn.model.bands import bands_of
 from xlbn.model.cases import Codes
-from xlbn.model.cells import quantity_in
 from xlbn.model.compiled import FactorGraph
 from xlbn.model.distributions.base import Distribution
 from xlbn.model.distributions.fitting import fitted
@@ -126,11 +124,7 @@ class _Draws:
         values = self.values[self.graph.position(node.parents[axis])][cases]
         if not (labels := node.cuts and node.cuts[axis]):
             return values.astype(np.intp)
-        positions = np.full(len(cases), labels.index("*") if "*" in labels else -1)
-        for position, band in enumerate(bands_of(labels)):
-            if band:
-                low, high = ends_of(band)
-                positions[(low < values) & (values <= high)] = position
+        positions = band_positions(labels, values)
         for value in values[positions < 0][:1]:
             raise InputError(f"No band in the table of {node.name} holds {value:g}; add one.")
         return positions
@@ -140,10 +134,7 @@ class _Draws:
         values = self.values[self.graph.position(name)] if values is None else values
         if node.is_numeric:
             return values
-        numbers = list(map(quantity_in, node.states))
-        if None in numbers:
-            raise InputError(f"The states of {node.name} are not numbers; give it a column.")
-        return np.array(numbers, float)[values.astype(np.intp)]
+        return state_numbers(node)[values.astype(np.intp)]
 
     def _total(self, at: int, node: CompoundNode | SumNode, cases: Codes) -> Array:
         layers = np.array([Layer(**dict(row[-1].parameters)) for row in node.rows])  # type: ignore[arg-type]

@@ -14,7 +14,8 @@ from xlbn.model.cells import quantity_in
 from xlbn.model.compiled import FactorGraph, per_graph
 from xlbn.model.errors import InputError, TooLargeError
 from xlbn.model.evidence import Evidence
-from xlbn.model.kinds.compound import COUNT_FAMILIES, CompoundNode, Layer, SumNode
+from xlbn.model.kinds.compound import CompoundNode, Layer, SumNode
+from xlbn.model.kinds.numeric import COUNT_FAMILIES
 from xlbn.model.kinds.parametric import ParametricNode
 from xlbn.model.labels import listed
 from xlbn.model.node import Array, Node

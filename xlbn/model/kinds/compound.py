@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xlbn.model.errors import InputError
-from xlbn.model.kinds.numeric import check_part
+from xlbn.model.kinds.numeric import COUNT_FAMILIES, check_part
 from xlbn.model.kinds.parametric import ParametricNode, Part
 from xlbn.model.labels import label_key
 
-COUNT_FAMILIES = ("Poisson", "NegBin", "Binomial", "Exact")
 NAMED = Part("", ())  # stands for a count or a claim that is a node of its own
 
 

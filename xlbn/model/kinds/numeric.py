@@ -6,6 +6,8 @@ from xlbn.model.distributions.fitting import check_names, fitted
 from xlbn.model.errors import InputError
 from xlbn.model.kinds.parametric import ParametricNode, Part
 
+COUNT_FAMILIES = ("Poisson", "NegBin", "Binomial", "Exact")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NumericNode(ParametricNode):
@@ -16,9 +18,7 @@ class NumericNode(ParametricNode):
 
     @property
     def takes_single_values(self) -> bool:
-        return all(
-            part.family in ("Poisson", "NegBin", "Binomial", "Exact") for (part,) in self.rows
-        )
+        return all(part.family in COUNT_FAMILIES for (part,) in self.rows)
 
     def check_row(self, row: tuple[Part, ...]) -> None:
         if len(row) != 1:

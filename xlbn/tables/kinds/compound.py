@@ -3,7 +3,8 @@
 from xlbn.model.bands import bands_of
 from xlbn.model.cells import is_blank
 from xlbn.model.distributions.fitting import family_named
-from xlbn.model.kinds.compound import COUNT_FAMILIES, NAMED, CompoundNode, Layer
+from xlbn.model.kinds.compound import NAMED, CompoundNode, Layer
+from xlbn.model.kinds.numeric import COUNT_FAMILIES
 from xlbn.model.kinds.parametric import Part
 from xlbn.model.node import Node
 from xlbn.tables.drafts import Draft, Row

@@ -11,8 +11,7 @@ from xlbn.model.cells import Cell, CellError, is_blank, quantity_in
 from xlbn.model.distributions.fitting import FAMILIES, family_named, fitted, parameter_named
 from xlbn.model.errors import InputError
 from xlbn.model.formula import Formula
-from xlbn.model.kinds.compound import COUNT_FAMILIES
-from xlbn.model.kinds.numeric import check_part
+from xlbn.model.kinds.numeric import COUNT_FAMILIES, check_part
 from xlbn.model.kinds.parametric import Parameter, Part
 from xlbn.model.labels import label_key, listed, nearest, remedy_for, repeated_label, shortened
 from xlbn.model.periods import NOW
